@@ -1,0 +1,1 @@
+"""What ticks a job: Cloud Scheduler in the cloud, a thread elsewhere."""

@@ -1,0 +1,1 @@
+"""Where a job keeps its record and entries: Firestore in the cloud, SQLite elsewhere."""
