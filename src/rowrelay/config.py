@@ -51,6 +51,11 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(by_lower.values())}." if by_lower else "There are none."
 
 
+def is_url(text: str) -> bool:
+    """Whether it is an HTTP address, or will only be known once a ${NAME} is filled in."""
+    return bool(re.fullmatch(r"(https?://[^\s/?#]|\$\{\w+\})\S*", text, re.IGNORECASE))
+
+
 def _in_toml_words(problem: str) -> str:
     def reword(types: re.Match[str]) -> str:
         names = [name for name in types[1].split(" | ") if name != "null"] or ["nothing"]

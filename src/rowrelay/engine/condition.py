@@ -67,7 +67,7 @@ class Condition:
         if kind == "not_expression":
             return lambda cells: not _truthy(parts[0](cells))
         if kind in ("and_expression", "or_expression"):
-            return partial(_either, *parts, kind == "or_expression")
+            return partial(_either, parts[0], parts[1], kind == "or_expression")
         return lambda cells: function(*[part(cells) for part in parts])
 
     def _column(self, name: str) -> Evaluate:
@@ -168,8 +168,10 @@ def _equal(left: Any, right: Any) -> bool:
     pair = (left, right)
     if any(isinstance(side, bool) for side in pair):
         return _yes_or_no(left) == _yes_or_no(right)
-    if left == right or not all([_has_digit(side) for side in pair]):
-        return bool(left == right)
+    if _text(left) == _text(right):
+        return True
+    if not all(map(_has_digit, pair)):
+        return False
     if any(isinstance(side, Decimal) for side in pair) or all(
         _NUMBER.fullmatch(side) and not _CODE.match(side) for side in pair
     ):
