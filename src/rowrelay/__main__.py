@@ -1,0 +1,5 @@
+import sys
+
+from rowrelay.cli import main
+
+sys.exit(main())

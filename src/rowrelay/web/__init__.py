@@ -1,0 +1,1 @@
+"""The HTTP front: routes, their guards and the status page."""
