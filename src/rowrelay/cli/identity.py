@@ -70,7 +70,7 @@ def _from_key(path: str, audience: str) -> str:
         credentials.refresh(Request())
     except TransportError:
         raise Outage("Google did not answer the request for an identity token.") from None
-    except (OSError, ValueError, GoogleAuthError) as error:
+    except (OSError, ValueError, AttributeError, GoogleAuthError) as error:
         raise SetupError(
             f"GOOGLE_APPLICATION_CREDENTIALS ({path}) gave no identity token: {error}. "
             "Point it at a service account's current key, or install gcloud."
