@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 from rowrelay.errors import SetupError
 
 # ${NAME}, or $${ for a dollar sign that happens to stand before a brace.
-_REFERENCE = re.compile(r"\$\$(?=\{)|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+REFERENCE = re.compile(r"\$\$(?=\{)|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 # Shorter values, like "eu" or "2", are settings: hiding them would garble every result.
 _SHORTEST = 4
 # Below this length a value turns up inside other words by chance, so only a whole word is hidden.
@@ -22,7 +22,7 @@ _URL_PUNCTUATION = "!#$%&'()*+,/:;=?@[]~"
 def names(value: object) -> set[str]:
     """The variables that a string or nested table refers to."""
     if isinstance(value, str):
-        return set(_REFERENCE.findall(value)) - {""}
+        return set(REFERENCE.findall(value)) - {""}
     if isinstance(value, Mapping):
         value = list(value.values())
     return set().union(*map(names, value)) if isinstance(value, list | tuple) else set()
@@ -39,7 +39,7 @@ class Secrets:
     def fill(self, value: Any) -> Any:
         """A copy of a string or nested table with each ${NAME} replaced."""
         if isinstance(value, str):
-            return _REFERENCE.sub(self._look_up, value)
+            return REFERENCE.sub(self._look_up, value)
         if isinstance(value, Mapping):
             return {key: self.fill(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
