@@ -8,6 +8,7 @@ import pytest
 from tests.standins.api import Api
 from tests.standins.firestore import HOW_TO_INSTALL, Emulator, Firestore, find_jar
 from tests.standins.scheduler import Scheduler
+from tests.standins.sheets import Sheets
 
 OUTSIDE_SETTINGS = {
     *("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"),
@@ -40,6 +41,13 @@ def shared_data():
 @pytest.fixture
 def api():
     with Api() as server:
+        yield server
+
+
+@pytest.fixture
+def sheets(monkeypatch):
+    with Sheets() as server:
+        monkeypatch.setenv("SHEETS_EMULATOR_HOST", server.host)
         yield server
 
 
