@@ -41,7 +41,8 @@ Settings
     sheets.habits.duplicate_tag_ids = True  # so that a guard by tags stops nothing
 The log
     sheets.calls, reads and writes hold Calls: kind, method, requests, status, landed, started,
-    ended, request_bytes, reply_bytes, columns, cells_read, cells_written and json.
+    ended, request_bytes, reply_bytes, columns, cells_read, cells_written and json (which is
+    None once a body of over 200 kB has been served).
 Clients
     sheets.env for a process, sheets.gspread() for a script, and sheets.call(method, path, body)
     with no socket. sheets.reset() clears the server between the schedules of a simulation.

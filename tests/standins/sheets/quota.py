@@ -22,6 +22,9 @@ class Quota:
     def off(self):
         self.reads = self.writes = None
 
+    def refill(self):
+        self._windows.clear()
+
     def refusal(self, kind):
         """Count a call, and give the 429 if it is one too many."""
         limit, now = self.reads if kind == "read" else self.writes, self.clock()

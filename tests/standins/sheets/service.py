@@ -95,18 +95,20 @@ class Sheets(FaultyServer):
         super().fail(how, when=fits, **which)
 
     def reset(self):
-        """Forget files, hooks, faults and the log, for the next of many short schedules."""
+        """Forget all but the settings, for the next of many short schedules."""
         with self.lock:
             for kept in (self._books, self._before, self._after, self._late, self.calls):
                 kept.clear()
             self.heal()
+            self.quota.refill()
 
     def call(self, method, path, body=None):
-        """The status and the JSON of a request made without a socket."""
+        """The status and the JSON, if any, of a request made without a socket."""
         path, _, query = path.partition("?")
         content = b"" if body is None else msgspec.json.encode(body)
         reply = self.answer(Request(method, path, query, Message(), content, time.monotonic(), 0))
-        return reply.status, msgspec.json.decode(reply.encode()[1])
+        head, content = reply.encode()
+        return reply.status, msgspec.json.decode(content) if b"/json" in head else None
 
     def gspread(self):
         return gspread.Client(None, session=Redirected(self.url))
@@ -121,7 +123,10 @@ class Sheets(FaultyServer):
         self._run(self._before, call)
         with self.lock:
             reply = self.quota.refusal(call.kind)
-        reply = reply or self.through_faults(call, lambda: self._serve(call))
+        if reply:
+            call.slim()
+        else:
+            reply = self.through_faults(call, lambda: self._serve(call))
         if reply.status == 429 and reply.body == Refusal(code=429).reply.body:
             reply = exhausted(call.kind, 60, self.quota.clock())
         call.status, call.reply_bytes = reply.status, len(reply.encode()[1])
