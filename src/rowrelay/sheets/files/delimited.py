@@ -1,0 +1,259 @@
+"""CSV and TSV files. A cell is the field as it stands in the file."""
+
+import codecs
+import csv
+import logging
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar, Literal, Self, get_args
+
+import charset_normalizer
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rowrelay.engine.ports import HEAD_ROWS, Value
+from rowrelay.errors import SetupError
+from rowrelay.sheets.files import spelling
+from rowrelay.sheets.files.cells import (
+    MOST_COLUMNS,
+    Cells,
+    Contents,
+    Rows,
+    header_fit,
+    header_row,
+    outgrows_a_number,
+    value_text,
+)
+
+log = logging.getLogger(__name__)
+
+MOST_BYTES = 2_000_000_000
+LONGEST_LINE = 10_000_000
+_SAMPLE_BYTES = 1 << 18
+_SAMPLE_LINES = 1000
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_BOM = "\ufeff"
+_MARK = "'"  # in front of text that a spreadsheet program would take for something else
+_SAVE_AGAIN = "Save it from a spreadsheet program as CSV UTF-8, or as .xlsx."
+
+_PREAMBLE = re.compile(r'\ufeff?(?:"?sep=(.)"?(?:\r\n?|\n))?')
+_COMMA_DECIMAL = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:[.\s]\d{3})+),\d+(?:E[-+]\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # a thousand and more, or one and a bit
+
+Quoting = Literal["needed", "all", "text", "filled"]
+
+
+class Dialect(Struct, frozen=True, tag=True):
+    encoding: str = "utf_8"
+    preamble: str = ""  # a byte order mark, and Excel's "sep=" line
+    delimiter: str = ","  # may end in a space
+    line_end: str = "\r\n"
+    quoting: Quoting = "needed"
+    decimal_comma: bool = False
+    header: int = 0
+
+    longest_text: ClassVar[int] = 50_000
+
+    @classmethod
+    def of(cls, path: Path, inputs: Collection[str]) -> Self:
+        if path.stat().st_size > MOST_BYTES:
+            raise SetupError(f"{path.name} is over {MOST_BYTES // 10**9} GB. Split it in parts.")
+        encoding = _encoding(path)
+        lines = list(islice(_lines(path, encoding), _SAMPLE_LINES)) or [""]
+        if "\0" in lines[0]:
+            raise SetupError(f"{path.name} is not text in a known encoding. {_SAVE_AGAIN}")
+        preamble = _PREAMBLE.match(lines[0])
+        assert preamble
+        lines[0] = lines[0][preamble.end() :]
+        lines = list(filter(None, lines))
+        usual = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+        delimiter = max(preamble[1] or usual, key=lambda one: _fit(_sample(lines, one), inputs))
+        rows = _sample(lines, delimiter)
+        header = header_row(rows[:HEAD_ROWS], inputs)
+        after_first = rows[header][1:] if rows else []
+        if after_first and all(name.startswith(" ") for name in after_first):
+            delimiter += " "
+            rows = _sample(lines, delimiter)
+        ends = [line[len(line.rstrip("\r\n")) :] for line in lines]
+        found = cls(
+            encoding,
+            preamble[0],
+            delimiter,
+            line_end=next(filter(None, ends), "\n"),
+            decimal_comma=_has_decimal_commas(
+                rows[header + 1 :], ";" in delimiter and bool(after_first)
+            ),
+            header=header,
+        )
+        seen = set(lines)
+        return max(
+            (replace(found, quoting=quoting) for quoting in get_args(Quoting)),
+            key=lambda one: len(seen.intersection(map(one.line_maker(), rows[:HEAD_ROWS]))),
+        )
+
+    @property
+    def titles(self) -> list[str]:
+        return [""]
+
+    def find_tab(self, path: Path, title: str | None) -> str:
+        return ""
+
+    def rows(self, path: Path, title: str) -> Rows:
+        reader = csv.reader(
+            _lines(path, self.encoding, skip=len(self.preamble)),
+            delimiter=self.delimiter[0],
+            skipinitialspace=len(self.delimiter) > 1,
+            strict=True,
+        )
+        line = first_line = 1 + ("sep=" in self.preamble)
+        width = MOST_COLUMNS
+        try:
+            for index, cells in enumerate(reader):
+                if len(cells) > width and "".join(cells[width:]).strip():
+                    raise SetupError(
+                        f"Line {line} of {path.name} has {len(cells):,} fields, and there is room "
+                        f"for {width:,}. Put quotes around a value that holds "
+                        f"{self.delimiter[0]!r}, or give every column a header."
+                    )
+                if index == self.header:
+                    width = min(width, len(cells))
+                yield index, cells
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            raise SetupError(
+                f"The row at line {line} of {path.name} is not valid CSV ({error}). "
+                'Look for a quote that is not closed; one inside a value is written "".'
+            ) from None
+
+    def text(self, cell: str) -> str:
+        if cell[:1] == _MARK and spelling.looks_active(cell):
+            return cell[1:]
+        if self.decimal_comma and "," in cell and _COMMA_DECIMAL.fullmatch(cell):
+            return re.sub(r"[.\s]", "", cell).replace(",", ".")
+        return cell
+
+    def cell(self, value: Value) -> str:
+        text = value_text(value)
+        if isinstance(value, str) or outgrows_a_number(value):
+            return _MARK + text if spelling.looks_active(text) else text
+        if self.decimal_comma and isinstance(value, float):
+            return text.replace(".", ",")
+        return text
+
+    def take(self, cell: str, other: object) -> str:
+        """This dialect's way to write another's cell."""
+        assert isinstance(other, Dialect)
+        if self.decimal_comma == other.decimal_comma or not _PLAIN_NUMBER.fullmatch(cell):
+            return cell
+        return cell.replace(".", ",") if self.decimal_comma else cell.replace(",", ".")
+
+    def is_formula(self, cell: str) -> bool:
+        return cell[:1] == "="
+
+    def is_fixed(self, cell: str) -> bool:
+        return False
+
+    def lacks_value(self, cell: str) -> bool:
+        return False
+
+    def line_maker(self) -> Callable[[Cells], str]:
+        """csv.writer cannot quote text alone when numbers come as strings."""
+        special = rf'[^"\r\n{re.escape(self.delimiter[0])}]*'
+        bare = {
+            "needed": special if len(self.delimiter) == 1 else f"(?! ){special}",
+            "all": "(?!)",
+            "text": rf"(?={special}\Z)(?:{_PLAIN_NUMBER.pattern}|TRUE|FALSE|NA|)",
+            "filled": "",
+        }
+        is_bare, join, end = (
+            re.compile(bare[self.quoting]).fullmatch,
+            self.delimiter.join,
+            self.line_end,
+        )
+
+        def line(cells: Cells) -> str:
+            if self.quoting == "needed" and len(self.delimiter) == 1 and is_bare("".join(cells)):
+                return join(cells) + end
+            return (
+                join([c if is_bare(c) else '"' + c.replace('"', '""') + '"' for c in cells]) + end
+            )
+
+        return line
+
+    def save(self, origin: Path, target: Path, tabs: Mapping[str, Contents]) -> Self:
+        """Returns the dialect that was used."""
+        line, width = self.line_maker(), tabs[""].width
+        try:
+            with target.open("w", encoding=self.encoding, newline="") as file:
+                file.write(self.preamble)
+                for index, cells in tabs[""].rows():
+                    if cells and index >= self.header:
+                        cells += [""] * (width - len(cells))
+                    file.write(line(cells))
+        except UnicodeEncodeError:
+            log.warning("%s cannot hold every result, so the out file is UTF-8.", self.encoding)
+            wider = replace(self, encoding="utf_8", preamble=_BOM + self.preamble)
+            return wider.save(origin, target, tabs)
+        return self
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        # Plain ASCII tells nothing, so the sample is the first block with anything else in it.
+        blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
+        sample = next((block for block in blocks if not block.isascii()), b"")
+    sample += (
+        b"\0" * (-len(sample) % 4) * (b"\0" in sample)
+    )  # whole characters, where they are wide
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise SetupError(f"{path.name} is not text in a known encoding. {_SAVE_AGAIN}")
+    if match.encoding in ("utf_16", "utf_32"):  # named by byte order, to be written the same way
+        return match.encoding + ("_le" if sample.startswith(codecs.BOM_LE) else "_be")
+    return match.encoding
+
+
+def _lines(path: Path, encoding: str, skip: int = 0) -> Iterable[str]:
+    csv.field_size_limit(LONGEST_LINE)
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            file.read(skip)
+            while line := file.readline(LONGEST_LINE):
+                if len(line) == LONGEST_LINE:
+                    raise SetupError(f"{path.name} has a line over {LONGEST_LINE:,} characters.")
+                yield line
+    except UnicodeError:
+        raise SetupError(f"{path.name} mixes text encodings. {_SAVE_AGAIN}") from None
+
+
+def _sample(lines: Sequence[str], delimiter: str) -> list[Cells]:
+    rows: list[Cells] = []
+    with suppress(csv.Error):  # reported with its line number when the file is read
+        rows += csv.reader(lines, delimiter=delimiter[0], skipinitialspace=len(delimiter) > 1)
+    return rows
+
+
+def _fit(rows: Sequence[Cells], inputs: Collection[str]) -> tuple[int, int, int]:
+    """The right delimiter shows the inputs in a header, and leaves no row wider than that."""
+    at = header_row(rows[:HEAD_ROWS], inputs)
+    header = rows[at] if rows else []
+    return *header_fit(header, inputs), -sum(len(row) > len(header) for row in rows[at:])
+
+
+def _has_decimal_commas(rows: Sequence[Cells], semicolons: bool) -> bool:
+    """Spreadsheet programs part fields with semicolons where the comma is the decimal mark."""
+    telling = [
+        (column, cell)
+        for row in rows
+        for column, cell in enumerate(row)
+        if cell and not _GROUPED.fullmatch(cell)
+    ]
+    of_text = {c for c, cell in telling if not re.fullmatch(r"-?[\d.,\s]+", cell)}
+    numbers = [cell for column, cell in telling if semicolons or column not in of_text]
+    commas = sum(bool(_COMMA_DECIMAL.fullmatch(cell)) for cell in numbers)
+    points = sum("." in cell and bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in numbers)
+    return commas >= points if semicolons else commas > 0 and not points
