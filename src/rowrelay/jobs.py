@@ -156,6 +156,8 @@ def _job(name: str, given: Keys, hidden: Secrets, folder: Path, neighbours: _Nei
         raise SetupError("notify must be a webhook's URL, starting with https://.")
     if given.log_tab is not None and plain(given.log_tab) in ("", plain(given.tab or "")):
         raise SetupError("log_tab must name a tab other than the job's own.")
+    if given.handler in handlers.BUILT_IN and (astray := options.keys() & Keys.__struct_fields__):
+        raise SetupError(f'Move the key "{min(astray)}" above the line [jobs.{name}.options].')
     handler, code = handlers.load(given.handler, given.options, hidden, folder)
     keys.check_columns(given.columns, handler)
     rate = handler.rate if given.rate is None else given.rate

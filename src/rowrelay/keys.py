@@ -109,8 +109,9 @@ def check_columns(columns: Mapping[str, str], handler: Handler) -> None:
             raise SetupError(f'The header for "{name}" is blank or starts with _stamp. Change it.')
     for (first, first_role), (second, second_role) in combinations(roles, 2):
         if headers[first] == headers[second]:
+            renamed = first_role if second in OWN_COLUMNS else second_role
             fix = (
-                f'Call {first_role} something else in the handler or its options, like "{first}_2".'
+                f'Call {renamed} something else in the handler or its options, like "{first}_2".'
                 if first == second
                 else f'Give one another header: columns = {{ "{second}" = "{second} 2" }}'
             )

@@ -9,9 +9,8 @@ from email_validator import EmailNotValidError, EmailSyntaxError, ValidatedEmail
 
 _LONGEST_CELL = 1_000  # an address has at most 254 characters, and a name may come before it
 _UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
+_NAMED = re.compile(r"[^<>]*<([^<>]*)>")
 _SEPARATOR = re.compile(r"[\s,;<>]+")
-_SEVERAL = "The cell holds more than one address. Give each its own row."
 
 
 def trim(cell: str) -> str:
@@ -20,20 +19,7 @@ def trim(cell: str) -> str:
 
 def parse(cell: str) -> ValidatedEmail:
     """The one address in a cell. Raises EmailNotValidError, whose message gives the reason."""
-    text = trim(cell)
-    if len(text) > _LONGEST_CELL:
-        raise EmailSyntaxError("The cell is too long to be an address.")
-    if named := _NAMED.fullmatch(text):
-        name, text = named[1], _bare(named[2].strip())
-        # Mail programs repeat the address as its name. Any other address there is a second one.
-        words = (word.strip("\"'()").lower() for word in _SEPARATOR.split(name))
-        if any("@" in word.strip("@") and word != text.lower() for word in words):
-            raise EmailSyntaxError(_SEVERAL)
-    else:
-        text = _bare(text)
-    if text.count("@") > 1 and sum("@" in word for word in _SEPARATOR.split(text)) > 1:
-        raise EmailSyntaxError(_SEVERAL)
-    return validate_email(text, check_deliverability=False, strict=True)
+    return validate_email(_picked_out(cell), check_deliverability=False, strict=True)
 
 
 def key(email: ValidatedEmail) -> str:
@@ -43,18 +29,31 @@ def key(email: ValidatedEmail) -> str:
 
 def keys_in(cell: str) -> Iterator[str]:
     """The key of each address in a cell of the subscriber list."""
-    for word in map(_bare, _SEPARATOR.split(trim(cell))):
-        if "@" not in word:
-            continue
-        if word.isascii() and "xn--" not in word.lower():
-            # Already its key if it is valid, and equal to no key if not. Validating is 20x slower.
-            yield word.lower()
-        else:
-            with suppress(EmailNotValidError):
-                yield key(parse(word))
+    words = [word for word in _SEPARATOR.split(cell) if word]
+    for text in words if all("@" in word for word in words) else [cell]:
+        with suppress(EmailNotValidError):
+            address = _picked_out(text).lower()
+            if not address.isascii() or "xn--" in address:
+                yield key(parse(text))
+            elif "@" in address:
+                # Validating is ten times slower, and an invalid one equals no valid one's key.
+                yield address
 
 
-def _bare(text: str) -> str:
+def _picked_out(cell: str) -> str:
+    text = trim(cell).replace("\u2019", "'")  # autocorrect curls the apostrophe in o'clock
+    if len(text) > _LONGEST_CELL:
+        raise EmailSyntaxError("The cell is too long to be an address.")
+    if text.count("@") > 1:
+        # Mail programs repeat an address as its name, so only different ones count.
+        words = {_unlinked(word.strip("\"'()")).lower() for word in _SEPARATOR.split(text)}
+        if sum("@" in word.strip("@") for word in words) > 1:
+            raise EmailSyntaxError("The cell holds more than one address. Give each its own row.")
+    named = _NAMED.fullmatch(text)
+    return _unlinked(named[1].strip() if named else text)
+
+
+def _unlinked(text: str) -> str:
     if text[:7].lower() == "mailto:":
-        text = unquote(text[7:].partition("?")[0]).strip()
-    return text.replace("\u2019", "'")  # autocorrect curls the apostrophe in o'brien
+        return unquote(text[7:].partition("?")[0]).strip()
+    return text
