@@ -17,6 +17,12 @@ Changes = Mapping[int, Mapping[int, Value]]  # row -> column -> value; None empt
 
 HEAD_ROWS = 50  # how far down a header may be
 
+# How a cell reads when it has no value to give.
+LOADING = "Loading..."
+ERROR_CODES = frozenset(
+    ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#ERROR!")
+) | {"#SPILL!", "#CALC!"}
+
 
 class Moved(Exception):
     """Rows or columns are not where they were, and nothing was written. Look again."""
@@ -61,6 +67,10 @@ class Sheet(Protocol):
     @property
     def longest_text(self) -> int:
         """The most that a cell holds, in UTF-16 units."""
+
+    @property
+    def requests(self) -> int:
+        """How many have counted against a quota."""
 
     def head(self, deadline: Deadline) -> list[list[str]]:
         """Look afresh, and return the first HEAD_ROWS rows as text. Rows may be ragged."""

@@ -1,0 +1,106 @@
+"""Finds the header row, and the job's columns in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from rowrelay.engine.headers import plain
+from rowrelay.engine.job import Job
+from rowrelay.engine.ports import HEAD_ROWS, View
+from rowrelay.errors import SetupError
+
+STAMP_PREFIX = "_stamp "
+STATUS, DETAIL, STAMP = -3, -2, -1  # where they are among a row's own cells, after the results
+
+
+@dataclass(frozen=True)
+class Layout:
+    view: View
+    header: Sequence[str]  # the whole row
+    missing: tuple[str, ...]  # the job's own headers that it lacks
+
+    @property
+    def first_row(self) -> int:
+        return self.view.header_row + 1
+
+
+def input_headers(job: Job) -> list[str]:
+    """The handler's inputs, then what `only_if` reads."""
+    names = (*job.handler.inputs, *(job.only_if.columns if job.only_if else ()))
+    return [job.header(name) for name in names]
+
+
+def own_headers(job: Job) -> list[str]:
+    names = (*job.handler.outputs, "status", "detail")
+    return [*map(job.header, names), STAMP_PREFIX + job.name]
+
+
+def find_layout(job: Job, head: list[list[str]]) -> Layout:
+    inputs, own = input_headers(job), own_headers(job)
+    required = [header for header in inputs if plain(header) not in map(plain, own)]
+    at = _header_row(head, required, stamp=own[STAMP])
+    where = {header: _column(head[at], at, header) for header in inputs + own}
+    headers = {column: head[at][column] for column in where.values() if column is not None}
+    view = View(at, tuple(where[h] for h in inputs), tuple(where[h] for h in own), headers)
+    return Layout(view, head[at], tuple(header for header in own if where[header] is None))
+
+
+def cell_name(row: int, column: int) -> str:
+    letters = ""
+    while column >= 0:
+        column, letter = divmod(column, 26)
+        letters, column = chr(ord("A") + letter) + letters, column - 1
+    return f"{letters}{row + 1}"
+
+
+def _header_row(head: list[list[str]], required: list[str], stamp: str) -> int:
+    rows = [[plain(cell) for cell in row] for row in head]
+    stamped = [at for at, row in enumerate(rows) if plain(stamp) in row][:1]
+    wanted = set(map(plain, required))
+    fitting = [at for at in stamped or range(len(rows)) if wanted <= set(rows[at])]
+    if not fitting:
+        raise _not_found(head, rows, required, stamped)
+
+    def width(at: int) -> int:
+        return sum(map(bool, rows[at]))
+
+    first, *later = fitting
+    # A title can be the very word that heads the column.
+    if width(first) == 1 and (wider := [at for at in later if width(at) > 1]):
+        cells = [cell_name(at, rows[at].index(plain(required[0]))) for at in (first, wider[0])]
+        raise SetupError(
+            f'Both {cells[0]} and {cells[1]} could be the header "{required[0]}". '
+            "Reword the one that is not."
+        )
+    return first
+
+
+def _not_found(
+    head: list[list[str]], rows: list[list[str]], required: list[str], stamped: list[int]
+) -> SetupError:
+    if not any(map(any, rows)):
+        return SetupError(
+            f"The first {HEAD_ROWS} rows are empty. "
+            f"Add a header row with {', '.join(required)}, or check the job's `tab`."
+        )
+
+    def likeness(at: int) -> tuple[int, int]:
+        return sum(plain(header) in rows[at] for header in required), sum(map(bool, rows[at]))
+
+    at = max(stamped or range(len(rows)), key=likeness)
+    absent = next(header for header in required if plain(header) not in rows[at])
+    present = [cell.strip()[:40] for cell in head[at] if cell.strip()]
+    nearest = get_close_matches(absent, present, 1) or ["its header"]
+    return SetupError(
+        f'No column is headed "{absent}". Row {at + 1} has: {", ".join(present[:12])}. '
+        f'Add it, or name the one to use: columns = {{ "{absent}" = "{nearest[0]}" }}'
+    )
+
+
+def _column(row: list[str], at: int, header: str) -> int | None:
+    wanted = plain(header)
+    columns = [column for column, cell in enumerate(row) if plain(cell) == wanted]
+    if len(columns) > 1:
+        first, second = (cell_name(at, column) for column in columns[:2])
+        raise SetupError(f'Both {first} and {second} are headed "{header}". Rename one of them.')
+    return columns[0] if columns else None

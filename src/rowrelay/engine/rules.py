@@ -1,0 +1,143 @@
+"""What a row needs, judged from its cells alone."""
+
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from rowrelay.engine import stamp as stamps
+from rowrelay.engine.job import Job
+from rowrelay.engine.layout import STAMP, STATUS
+from rowrelay.engine.ports import ERROR_CODES, LOADING, Row
+from rowrelay.engine.record import Record
+from rowrelay.engine.stamp import KEPT, KEPT_FORMULA, PROCESSING, Mark, Stamp, short_digest
+from rowrelay.errors import RowFailed
+from rowrelay.interface import Inputs
+
+Kind = Literal["blank", "skipped", "done", "kept", "error", "unknown", "pending"]
+KINDS: dict[Mark, Kind] = {
+    Mark.DONE: "done",
+    Mark.ERROR: "error",
+    Mark.AGAIN: "error",
+    Mark.UNKNOWN: "unknown",
+}
+
+
+class Need(Enum):
+    NOTHING = auto()
+    PATIENCE = auto()  # an input is still loading
+    WIPE = auto()  # it holds results, and no inputs that they belong to
+    RESTAMP = auto()  # it is finished, but its stamp, status or detail does not say how
+    RESULT = auto()
+
+
+class Verdict(NamedTuple):
+    row: Row
+    need: Need
+    kind: Kind = "pending"
+    digest: str = ""  # of its inputs
+    stamp: Stamp | None = None
+    flaw: str = ""  # why the inputs cannot be used
+
+    @property
+    def is_stamped(self) -> bool:
+        """Whether the stamp is for the inputs that are there now."""
+        return self.stamp is not None and self.stamp.inputs == self.digest
+
+
+class Rules:
+    def __init__(self, job: Job, record: Record) -> None:
+        self._job, self._record = job, record
+        self._names = job.handler.inputs
+        self.names = short_digest("\n".join(sorted(self._names)))
+        self.columns = [short_digest(name) for name in job.handler.outputs]
+        run = record.run
+        self.started = int(run.started * 1000)
+        # A result with one of these marks is due again if it is older than that.
+        self._due = dict.fromkeys(Mark, 0) | {Mark.AGAIN: int(run.resumed * 1000)}
+        if not job.handler.sends and (run.redo == "all" or job.refresh_after is not None):
+            age = 0 if run.redo == "all" else job.refresh_after or 0
+            self._due[Mark.DONE] = self._due[Mark.ERROR] = self.started - int(age * 1000)
+        if run.redo in ("errors", "all"):
+            self._due[Mark.ERROR] = self.started
+        if run.redo == "unknown":
+            self._due[Mark.UNKNOWN] = self.started
+
+    def inputs(self, row: Row) -> Inputs:
+        return dict(zip(self._names, row.inputs, strict=False))
+
+    def digest(self, row: Row) -> str:
+        return stamps.digest_of_inputs(zip(self._names, row.inputs, strict=False))
+
+    def is_due(self, result: Stamp | tuple[Mark, int]) -> bool:
+        mark, at = (result.mark, result.at) if isinstance(result, Stamp) else result
+        return at < self._due[mark]
+
+    def judge(self, row: Row) -> Verdict:
+        stamp = stamps.parse(row.own[STAMP]) if row.own[STAMP] else None
+        if _are_blank(row.inputs[: len(self._names)]):
+            return self._left_out(row, "blank", "", stamp)
+        if LOADING in row.inputs:
+            return Verdict(row, Need.PATIENCE)
+        digest = self.digest(row)
+        if stamp and stamp.inputs == digest:
+            need, kind = self._check(row, stamp)
+        elif self._is_inherited(row, stamp):
+            need, kind = Need.RESTAMP, "done"
+        else:
+            need, kind = Need.RESULT, "pending"
+        if need is not Need.RESULT:
+            return Verdict(row, need, kind, digest, stamp)
+        try:
+            if not self._is_chosen(row):
+                return self._left_out(row, "skipped" if kind == "pending" else kind, digest, stamp)
+        except RowFailed as flaw:
+            return Verdict(row, need, "pending", digest, stamp, str(flaw))
+        return Verdict(row, need, "pending", digest, stamp)
+
+    def _check(self, row: Row, stamp: Stamp) -> tuple[Need, Kind]:
+        """A stamp for these very inputs: does the rest of the row still agree with it?"""
+        status = row.own[STATUS]
+        if stamp.mark is Mark.PROCESSING or status not in (stamps.STATUS[stamp.mark], PROCESSING):
+            return Need.RESULT, "pending"
+        need = Need.RESTAMP if status == PROCESSING else Need.NOTHING
+        kind = KINDS[stamp.mark]
+        for column, cell in zip(self.columns, row.own, strict=False):
+            noted = stamp.cells.get(column)
+            if noted == KEPT_FORMULA or (noted == KEPT and cell):
+                kind = "kept" if kind == "done" else kind
+            elif cell and noted == short_digest(cell):
+                continue
+            elif cell not in ("", "FALSE"):
+                need = Need.RESTAMP  # a person's value, which has yet to be noted
+            elif noted:
+                return Need.RESULT, "pending"  # cleared
+        return Need.RESULT if self.is_due(stamp) else need, kind
+
+    def _is_inherited(self, row: Row, stamp: Stamp | None) -> bool:
+        """Whether it was finished by an older script, or when the handler had other inputs."""
+        if row.own[STATUS].strip() != "DONE":
+            return False
+        if stamp is None:
+            return self._record.adopting
+        return stamp.names != self.names and stamp.mark is Mark.DONE
+
+    def _is_chosen(self, row: Row) -> bool:
+        count, condition = len(self._names), self._job.only_if
+        if condition and not condition.holds(
+            dict(zip(condition.columns, row.inputs[count:], strict=True))
+        ):
+            return False
+        for name, cell in zip(self._names, row.inputs, strict=False):
+            if cell in ERROR_CODES:
+                raise RowFailed(f"{self._job.header(name)} holds the error {cell}.")
+        return True
+
+    def _left_out(self, row: Row, kind: Kind, digest: str, stamp: Stamp | None) -> Verdict:
+        is_stale = stamp is not None and stamp.inputs != digest and stamp.names == self.names
+        need = Need.WIPE if is_stale or row.own[STATUS] == PROCESSING else Need.NOTHING
+        return Verdict(row, need, kind, digest, stamp)
+
+
+def _are_blank(cells: tuple[str, ...]) -> bool:
+    """Beside empty cells, an unticked checkbox is no input."""
+    filled = [cell for cell in cells if cell and not cell.isspace()]
+    return len(filled) < len(cells) and all(cell == "FALSE" for cell in filled)
