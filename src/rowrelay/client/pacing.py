@@ -67,14 +67,12 @@ class Pacer:
 
     def passed(self, ticket: Ticket) -> None:
         with self._lock:
-            self._limit.passed()
+            self._limit.passed(ticket)
             self.last_passed = max(self.last_passed, ticket.number)
 
     def refused(self, ticket: Ticket) -> None:
         with self._lock:
-            now = self._clock()
-            hold = self._limit.refused(ticket, now)
-            self._next_at = max(self._next_at, now + hold, ticket.at + 1 / self._limit.rate(now))
+            self._next_at = max(self._next_at, self._limit.refused(ticket, self._clock()))
 
     def hold(self, seconds: float) -> None:
         with self._lock:

@@ -11,7 +11,7 @@ from requests import Response
 from rowrelay.client import redirects
 from rowrelay.client.connections import Flight
 from rowrelay.client.http import Call
-from rowrelay.client.limit import LONGEST_HOLD, Ticket
+from rowrelay.client.limit import Ticket
 from rowrelay.client.pacing import Pacer
 from rowrelay.client.replies import describe, retry_after
 from rowrelay.client.transport import NetworkError, Transport
@@ -20,6 +20,7 @@ from rowrelay.deadline import Deadline
 from rowrelay.errors import Denied, GaveUp, MaybeSent, Postponed, RowFailed, StopRun
 from rowrelay.secrets import Secrets
 
+_LONGEST_SLEEP = 30.0
 _FIRST_BACKOFF = 0.5
 _FIRST_THROTTLED_BACKOFF = 0.1
 _REJECTED = (401, 402, 407)  # the key, the account or the proxy: the same for every row
@@ -136,7 +137,7 @@ class Tries:
 
     def _honour(self, seconds: float, trouble: str) -> float:
         """A Retry-After that is short enough to sit out."""
-        if seconds <= LONGEST_HOLD:
+        if seconds <= _LONGEST_SLEEP:
             return seconds
         if self._policy.any_host:  # no stranger's site may keep the run waiting
             raise GaveUp(f"Asked to come back in {seconds:.0f} s: {trouble}")
@@ -146,7 +147,7 @@ class Tries:
 
 
 def _backoff(first: float, count: int) -> float:
-    return min(LONGEST_HOLD, first * 2.0 ** min(count - 1, 20)) * random.uniform(0.5, 1)
+    return min(_LONGEST_SLEEP, first * 2.0 ** min(count - 1, 20)) * random.uniform(0.5, 1)
 
 
 def _is_lasting(cause: BaseException) -> bool:
