@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self, get_args
 
 import charset_normalizer
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from rowrelay.engine.ports import HEAD_ROWS, Value
@@ -27,6 +27,7 @@ from rowrelay.sheets.files.cells import (
     outgrows_a_number,
     value_text,
 )
+from rowrelay.sheets.files.numerals import PLAIN_NUMBER, Numerals
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +41,6 @@ _MARK = "'"  # in front of text that a spreadsheet program would take for someth
 _SAVE_AGAIN = "Save it from a spreadsheet program as CSV UTF-8, or as .xlsx."
 
 _PREAMBLE = re.compile(r'\ufeff?(?:"?sep=(.)"?(?:\r\n?|\n))?')
-_COMMA_DECIMAL = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:[.\s]\d{3})+),\d+(?:E[-+]\d+)?")
-_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # a thousand and more, or one and a bit
 
 Quoting = Literal["needed", "all", "text", "filled"]
 
@@ -53,10 +51,11 @@ class Dialect(Struct, frozen=True, tag=True):
     delimiter: str = ","  # may end in a space
     line_end: str = "\r\n"
     quoting: Quoting = "needed"
-    decimal_comma: bool = False
+    numerals: Numerals = field(default_factory=Numerals)
     header: int = 0
 
     longest_text: ClassVar[int] = 50_000
+    read_back = staticmethod(value_text)
 
     @classmethod
     def of(cls, path: Path, inputs: Collection[str]) -> Self:
@@ -84,9 +83,7 @@ class Dialect(Struct, frozen=True, tag=True):
             preamble[0],
             delimiter,
             line_end=next(filter(None, ends), "\n"),
-            decimal_comma=_has_decimal_commas(
-                rows[header + 1 :], ";" in delimiter and bool(after_first)
-            ),
+            numerals=Numerals.of(rows[header + 1 :], ";" in delimiter and bool(after_first)),
             header=header,
         )
         seen = set(lines)
@@ -130,26 +127,25 @@ class Dialect(Struct, frozen=True, tag=True):
             ) from None
 
     def text(self, cell: str) -> str:
-        if cell[:1] == _MARK and spelling.looks_active(cell):
+        if not "'" <= cell < ":":  # a quick way past most cells that start with no mark or digit
+            return cell
+        if cell[0] == _MARK and spelling.looks_active(cell):
             return cell[1:]
-        if self.decimal_comma and "," in cell and _COMMA_DECIMAL.fullmatch(cell):
-            return re.sub(r"[.\s]", "", cell).replace(",", ".")
-        return cell
+        return cell if cell.isdigit() else self.numerals.read(cell)
 
     def cell(self, value: Value) -> str:
         text = value_text(value)
         if isinstance(value, str) or outgrows_a_number(value):
             return _MARK + text if spelling.looks_active(text) else text
-        if self.decimal_comma and isinstance(value, float):
-            return text.replace(".", ",")
-        return text
+        return text.replace(".", self.numerals.mark) if isinstance(value, float) else text
 
     def take(self, cell: str, other: object) -> str:
         """This dialect's way to write another's cell."""
         assert isinstance(other, Dialect)
-        if self.decimal_comma == other.decimal_comma or not _PLAIN_NUMBER.fullmatch(cell):
+        number = other.numerals.read(cell)
+        if self.numerals == other.numerals or not PLAIN_NUMBER.fullmatch(number):
             return cell
-        return cell.replace(".", ",") if self.decimal_comma else cell.replace(",", ".")
+        return number.replace(".", self.numerals.mark)
 
     def is_formula(self, cell: str) -> bool:
         return cell[:1] == "="
@@ -166,7 +162,7 @@ class Dialect(Struct, frozen=True, tag=True):
         bare = {
             "needed": special if len(self.delimiter) == 1 else f"(?! ){special}",
             "all": "(?!)",
-            "text": rf"(?={special}\Z)(?:{_PLAIN_NUMBER.pattern}|TRUE|FALSE|NA|)",
+            "text": rf"(?={special}\Z)(?:{PLAIN_NUMBER.pattern}|TRUE|FALSE|NA|)",
             "filled": "",
         }
         is_bare, join, end = (
@@ -242,18 +238,3 @@ def _fit(rows: Sequence[Cells], inputs: Collection[str]) -> tuple[int, int, int]
     at = header_row(rows[:HEAD_ROWS], inputs)
     header = rows[at] if rows else []
     return *header_fit(header, inputs), -sum(len(row) > len(header) for row in rows[at:])
-
-
-def _has_decimal_commas(rows: Sequence[Cells], semicolons: bool) -> bool:
-    """Spreadsheet programs part fields with semicolons where the comma is the decimal mark."""
-    telling = [
-        (column, cell)
-        for row in rows
-        for column, cell in enumerate(row)
-        if cell and not _GROUPED.fullmatch(cell)
-    ]
-    of_text = {c for c, cell in telling if not re.fullmatch(r"-?[\d.,\s]+", cell)}
-    numbers = [cell for column, cell in telling if semicolons or column not in of_text]
-    commas = sum(bool(_COMMA_DECIMAL.fullmatch(cell)) for cell in numbers)
-    points = sum("." in cell and bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in numbers)
-    return commas >= points if semicolons else commas > 0 and not points

@@ -10,10 +10,11 @@ from rowrelay.sheets.files.xlsx import Workbook
 Format = Dialect | Workbook
 
 
+def kind_of(path: Path) -> type[Format]:
+    return Workbook if path.suffix.lower() == ".xlsx" else Dialect
+
+
 def format_of(path: Path, inputs: Collection[str]) -> Format:
-    match path.suffix.lower():
-        case ".csv" | ".tsv":
-            return Dialect.of(path, inputs)
-        case ".xlsx":
-            return Workbook.of(path)
-    raise SetupError(f"{path.name} is not a .csv, .tsv or .xlsx file. Save it as one of these.")
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        raise SetupError(f"{path.name} is not a .csv, .tsv or .xlsx file. Save it as one of these.")
+    return kind_of(path).of(path, inputs)

@@ -10,6 +10,7 @@ from itertools import islice
 from operator import eq
 
 from rowrelay.engine.headers import plain
+from rowrelay.engine.layout import STAMP_PREFIX
 from rowrelay.sheets.files import spelling
 from rowrelay.sheets.files.cells import Cells, Rows, cell_at, put
 from rowrelay.sheets.files.delimited import Dialect
@@ -97,6 +98,9 @@ class _Merge:
         if self.respells:
             yield Clue([*shared], loosely)
         yield Clue(of_inputs, loosely, weak=self.respells)
+        for stamp, header in shared.items():
+            if header.startswith(plain(STAMP_PREFIX)):
+                yield Clue([stamp], weak=True)
         # A row whose input was corrected is still that row, and must not pass for one never sent.
         for corrected in of_inputs:
             yield Clue([column for column in shared if column != corrected], loosely, weak=True)

@@ -17,12 +17,12 @@ from rowrelay.engine.job import FileTab
 from rowrelay.engine.layout import DETAIL, STATUS
 from rowrelay.engine.ports import Changes, Guard, Moved, Row, Taken, Value, View
 from rowrelay.errors import SetupError
-from rowrelay.sheets.files.cells import MOST_COLUMNS, Cells, cell_at, put, value_text
+from rowrelay.sheets.files.cells import MOST_COLUMNS, Cells, cell_at, put
 from rowrelay.sheets.files.delimited import Dialect
+from rowrelay.sheets.files.formats import kind_of
 from rowrelay.sheets.files.paths import Paths, fingerprint
 from rowrelay.sheets.files.refresh import is_current, refreshed
 from rowrelay.sheets.files.working import Facts, Tab, WorkingCopy
-from rowrelay.sheets.files.xlsx import Workbook
 
 # A save costs the whole file. Between slices a large one is saved only once this share of it has
 # changed, which keeps a run's time linear in its rows however short the slices are.
@@ -39,6 +39,7 @@ class FileSheet:
     def __init__(self, tab: FileTab, inputs: Sequence[str], state_folder: Path) -> None:
         self._paths = Paths(tab.path, state_folder)
         self._title = tab.title
+        self._kind = kind_of(tab.path)
         self._inputs = {plain(header) for header in inputs}
         self._opened: Tab | None = None
         self._layout: object = None
@@ -55,7 +56,7 @@ class FileSheet:
 
     @property
     def longest_text(self) -> int:
-        return (Workbook if self._paths.source.suffix.lower() == ".xlsx" else Dialect).longest_text
+        return self._kind.longest_text
 
     def head(self, deadline: Deadline) -> list[list[str]]:
         with self._turn():
@@ -69,7 +70,7 @@ class FileSheet:
             return self._rows(tab, rows, tab.fetch(rows), view)
 
     def read_back(self, value: Value) -> str:
-        return value_text(value)
+        return self._kind.read_back(value)
 
     def claim(self, holder: str, view: View, deadline: Deadline) -> None:
         if self._lock:
@@ -218,7 +219,7 @@ class FileSheet:
         copy, facts, paths = tab.copy, tab.copy.facts, self._paths
         height = sum(shape.height for shape in facts.tabs.values())
         due = now or height <= _SMALL_FILE_ROWS or facts.unsaved >= height * _SAVE_SHARE
-        if not facts.unsaved or not (due or facts.from_source):
+        if not (facts.from_source or (facts.unsaved and due)):
             return
         with paths.draft() as draft:
             tabs = {title: Tab(copy, title) for title in facts.tabs}

@@ -1,6 +1,6 @@
 """XLSX files. Saving rewrites only the cells that changed, and copies everything else as it is."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from pathlib import Path
 from typing import ClassVar, Self
@@ -25,7 +25,7 @@ class Workbook(Struct, frozen=True, tag=True):
     longest_text: ClassVar[int] = 32_767
 
     @classmethod
-    def of(cls, path: Path) -> Self:
+    def of(cls, path: Path, inputs: Collection[str]) -> Self:
         with open_package(path) as package:
             return cls(list(package.tabs))
 
@@ -45,8 +45,13 @@ class Workbook(Struct, frozen=True, tag=True):
     def text(self, cell: str) -> str:
         return cell[1:]
 
+    @staticmethod
+    def read_back(value: Value) -> str:
+        """Spreadsheet programs know one line break, and would change the others on saving."""
+        return value_text(value).replace("\r\n", "\n").replace("\r", "\n")
+
     def cell(self, value: Value) -> str:
-        text = value_text(value)
+        text = self.read_back(value)
         if isinstance(value, bool):
             return Kind.BOOLEAN + text
         if isinstance(value, int | float) and not outgrows_a_number(value):

@@ -18,6 +18,7 @@ _FIRST_CUSTOM_FORMAT = 164
 _BEFORE_DXFS = ("numFmts", "fonts", "fills", "borders", "cellStyleXfs", "cellXfs", "cellStyles")
 _NO_STYLES = b"""<styleSheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">
     <fonts><font/></fonts><fills><fill><patternFill/></fill></fills><borders><border/></borders>
+    <cellStyleXfs><xf/></cellStyleXfs><cellStyles><cellStyle name="Normal" xfId="0"/></cellStyles>
 </styleSheet>"""
 
 
