@@ -55,9 +55,10 @@ class Run(Struct):
     guarded: bool | None = None  # what the probe said
     has_kept_cells: bool = False
     has_columns: bool = False  # so one that goes missing now was removed
+    has_crashed: bool = False  # lately, so the calls in flight are noted
     # By result key.
     attempts: dict[str, int] = {}
-    in_flight: set[str] = set()  # only noted after a crash
+    in_flight: set[str] = set()
     crashes: dict[str, int] = {}
     parked: dict[str, float] = {}  # a host or a key -> when it may be called again
     trouble: str = ""  # the latest setback
@@ -107,6 +108,7 @@ class Record(Struct):
     survey: Survey | None = None  # one in progress
     surveyed: list[str] = []  # the headers that passed it
     adopting: bool = False  # DONE without a stamp is trusted
+    claimed: bool = False  # the sheet was not left tidy
     marked: bool = False  # some rows may say Processing...
 
 

@@ -77,7 +77,7 @@ class Sweep:
         """Begin the next pass. Returns whether the last two showed a finished, steady sheet."""
         last = self.this
         # A sort can leave much to do, so passes count as closing only once they stop gaining.
-        is_gaining = last.fewest_found is None or 0 < last.found <= last.fewest_found // 2
+        is_gaining = last.fewest_found is None or 0 < last.found <= last.fewest_found * 0.8
         self.this = Pass(
             frontier=self._rows.start,
             earlier=self._account(),

@@ -1,0 +1,62 @@
+"""The day's calls. They are booked in the store before they are made, so no crash can lose count."""
+
+import threading
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from rowrelay.deadline import Deadline
+from rowrelay.engine.job import Job
+from rowrelay.engine.journal import Journal
+from rowrelay.engine.record import Day
+from rowrelay.errors import Interrupted
+
+LARGEST_BOOKING = 1000
+
+
+def end_of_day(now: float, timezone: ZoneInfo) -> float:
+    tomorrow = datetime.fromtimestamp(now, timezone).date() + timedelta(days=1)
+    return datetime.combine(tomorrow, time(), timezone).timestamp()
+
+
+class Budget:
+    def __init__(self, job: Job, journal: Journal) -> None:
+        self._job, self._journal, self._record = job, journal, journal.record
+        self._booked = 0
+        self._lock = threading.Lock()
+
+    @property
+    def is_spent(self) -> bool:
+        day, most = self._record.day, self._job.daily_calls
+        is_full = most is not None and day.calls >= most and not self._booked
+        return is_full and self._journal.now() < day.ends and not self._lock.locked()
+
+    def spend(self, deadline: Deadline) -> None:
+        """Raises Interrupted if no call is left."""
+        with self._lock:
+            if (now := self._journal.now()) >= self._record.day.ends:
+                self._record.day, self._booked = Day(end_of_day(now, self._job.timezone)), 0
+            if self._job.daily_calls is None:
+                self._record.day.calls += 1
+                return
+            if not self._booked:
+                self._book(self._job.daily_calls, deadline)
+            self._booked -= 1
+
+    def close(self) -> None:
+        with self._lock:
+            self._record.day.calls -= self._booked
+            self._booked = 0
+
+    def _book(self, most: int, deadline: Deadline) -> None:
+        day = self._record.day
+        # A crash forfeits what was booked, which is a hundredth of the day at most.
+        count = min(most - day.calls, max(1, most // 100), LARGEST_BOOKING)
+        if count <= 0:
+            raise Interrupted
+        day.calls += count
+        try:
+            self._journal.sync(deadline)
+        except Interrupted:
+            day.calls -= count
+            raise
+        self._booked = count
