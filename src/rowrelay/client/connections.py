@@ -17,15 +17,13 @@ from rowrelay.errors import Outage, RowFailed
 _CONNECT_SECONDS = 10.0  # for each address, so that a dead one leaves time for the next
 
 
-class PrivateAddress(RowFailed):
-    """The address guard refused to connect."""
-
-
 @dataclass
 class Flight:
     """One try at a call, redirects included."""
 
     deadline: Deadline
+    # From the start if a cell chose the host, else once a public one is reached: a link shortener
+    # redirects wherever a cell's author likes.
     public_only: bool
     # A server may close an idle connection just as a send leaves on it, and nobody could then
     # tell whether it arrived. So a send opens its own.
@@ -69,11 +67,14 @@ class _TimedResponse(http.client.HTTPResponse):
 
 class _Connection(HTTPConnection):
     response_class = _TimedResponse
+    _is_public = False
 
     @property
     def is_connected(self) -> bool:
         """The pool asks this before it reuses a connection."""
-        return not current_flight.get().own_connection and super().is_connected
+        flight = current_flight.get()
+        is_barred = flight.own_connection or (flight.public_only and not self._is_public)
+        return not is_barred and super().is_connected
 
     def request(self, *args: Any, **kwargs: Any) -> None:
         flight = current_flight.get()
@@ -81,11 +82,20 @@ class _Connection(HTTPConnection):
             self.connect()
         self.timeout = flight.seconds()
         flight.left = True
+        flight.public_only |= self._is_public
         super().request(*args, **kwargs)
 
     def _new_conn(self) -> socket.socket:
         """urllib3's hook for opening the socket, which its own SOCKS support uses too."""
-        return _open(self.host, self.port, current_flight.get())
+        flight = current_flight.get()
+        addresses = _resolve(self.host, self.port, flight.deadline)
+        self._is_public = all(map(is_public, addresses))
+        if flight.public_only and not self._is_public:
+            raise RowFailed(
+                f"{self.host} is a private or local address, "
+                "which neither a cell nor a public site may lead to."
+            )
+        return _open(addresses, self.port, flight)
 
 
 class _SecureConnection(_Connection, HTTPSConnection):
@@ -103,11 +113,8 @@ class _SecurePool(HTTPSConnectionPool):
 POOL_CLASSES = {"http": _Pool, "https": _SecurePool}
 
 
-def _open(host: str, port: int, flight: Flight) -> socket.socket:
+def _open(addresses: list[str], port: int, flight: Flight) -> socket.socket:
     """Connect to the very addresses that were checked: a second look-up could give others."""
-    addresses = _resolve(host, port, flight.deadline)
-    if flight.public_only and not all(map(is_public, addresses)):
-        raise PrivateAddress(f"{host} is a private or local address, which a cell may not lead to.")
     *earlier, last = addresses
     for address in earlier:
         try:
