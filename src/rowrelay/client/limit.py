@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 _UNLIMITED = 10_000.0  # calls a second that no slice reaches
 # An unknown host is not hit with every call at once: the pace starts here, and answers add to it.
-_OPENING, _OPENING_STEP = 25.0, 10.0
+_OPENING, _OPENING_STEP = 25.0, 3.0
 _REOPENING, _REOPENING_STEP = 5.0, 1.0
 _MARGIN = 0.07
 _AGREEMENT = 1.35  # two figures within this factor agree
