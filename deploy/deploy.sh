@@ -112,7 +112,7 @@ set_up_firestore() {
   esac
   for field in rowrelay_jobs/record rowrelay_entries/data rowrelay_entries/expires; do
     set -- "${field#*/}" --collection-group="${field%/*}"
-    [[ $(look name.basename\(\),indexConfig.indexes firestore indexes fields describe "$@") == "$1$tab" ]] ||
+    [[ $(look 'indexConfig.indexes.len()' firestore indexes fields describe "$@") == 0 ]] ||
       patiently change firestore indexes fields update "$@" --disable-indexes --async
   done
 }

@@ -14,8 +14,9 @@ from pathlib import Path
 from rowrelay.engine.job import FileTab, GoogleTab, Job
 from rowrelay.errors import SetupError
 from rowrelay.handlers.python import _is_users, _sources
-from rowrelay.jobs import Jobs, parse_tab
+from rowrelay.jobs import Jobs
 from rowrelay.settings import Settings
+from rowrelay.tabs import parse_tab
 
 ROOT = Path(__file__).resolve().parents[1]
 # A folder of its own, where a handler's module cannot replace main.py.

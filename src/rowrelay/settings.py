@@ -33,8 +33,9 @@ class Settings:
             rf"https?://{HOST}(:\d+)?(/[^\s?#]*)?",
             "the function's address, starting with https:// or http://",
         )
+        jobs = Path(_read("ROWRELAY_JOBS") or cls.jobs_path).expanduser()
         return cls(
-            jobs_path=Path(_read("ROWRELAY_JOBS") or cls.jobs_path).expanduser().absolute(),
+            jobs_path=jobs.parent.resolve() / jobs.name,  # a link's paths start where the link is
             timeout=_timeout(),
             project=_matching(
                 "GOOGLE_CLOUD_PROJECT", r"[a-z0-9.:-]+", "a project's id, such as my-project-123"
