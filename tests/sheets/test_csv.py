@@ -52,26 +52,19 @@ def path(tmp_path):
         ),
     ],
 )
-@pytest.mark.parametrize(
-    ("encoding", "bom"),
-    [
-        ("utf-8", ""),
-        ("utf-8", "\ufeff"),
-        ("cp1252", ""),
-        ("utf-16-le", "\ufeff"),
-        ("utf-16-be", "\ufeff"),
-    ],
-)
-def test_the_out_file_is_in_the_sources_dialect(path, source, out, encoding, bom):
-    path.write_bytes((bom + source).encode(encoding))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_out_file_is_in_the_sources_dialect(path, source, out, encoding):
+    path.write_bytes(source.encode(encoding))
     assert run(path, lambda _: 1.5, own=OWN) == ["Zoë"]
-    assert out_of(path).read_bytes() == (bom + out).encode(encoding)
+    assert out_of(path).read_bytes() == out.encode(encoding)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
-def test_the_only_accent_may_be_far_down(path, encoding):
-    path.write_text("name\n" + f"{'x' * 999}\n" * 700 + "Zoë\n", encoding)
-    assert inputs_of(path)[-1] == ("Zoë",)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["Zoë", "\x1b[32mcafé\x1b[0m", "é" * 700], ids=len)
+@pytest.mark.parametrize("count", [1, 2000])
+def test_accents_are_read_as_written(path, encoding, name, count):
+    path.write_text("name\n" + f"{name}\n" * count, encoding)
+    assert inputs_of(path) == [(name,)] * count
 
 
 def test_one_column_may_hold_bare_commas(path):
@@ -100,7 +93,7 @@ def test_numbers_reach_a_handler_with_a_point_and_no_grouping(path, delimiter, w
     assert inputs_of(path) == [(text,) for text in meant.split(" ")]
 
 
-def test_text_that_the_encoding_cannot_hold_makes_the_out_file_utf_8(path):
+def test_a_windows_1252_source_gives_a_utf_8_out_file(path):
     path.write_text("name\nZoë\n", "cp1252")
     run(path, lambda _: "東京")
     assert out_of(path).read_bytes().startswith(b"\xef\xbb\xbfname,")
@@ -197,9 +190,9 @@ def test_any_value_reads_back_from_the_out_file_alone(tmp_path_factory, suffix, 
     [
         (b'name,x\na,1\n"b,2\nc,3\n', "line 3 .*quote that is not closed"),
         (b"name,x\na,1\nSmith, Jo,2\n", "Line 3 .*Put quotes around"),
-        ("name\na\n".encode("utf-16-le"), "not text in a known encoding"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x81\x8d", "not text in a known encoding"),
-        ("name\né\n".encode() + b"xxxxxxx\n" * 80_000 + b"\xe9\n", "mixes text encodings"),
+        ("name\na\n".encode("utf-16-le"), "not text in one known encoding"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x81\x8d", "not text in one known encoding"),
+        ("name\né\n".encode() + b"xxxxxxx\n" * 140_000 + b"\xe9\n", "one known encoding"),
         (b"name\n" + b"x" * 10_000_001, "a line over"),
         (b"name" + b"," * 20_000 + b"x\n", "room for 16,384"),
     ],

@@ -1,8 +1,6 @@
 """CSV and TSV files. A cell is the field as it stands in the file."""
 
-import codecs
 import csv
-import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Literal, Self, get_args
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -29,16 +27,13 @@ from rowrelay.sheets.files.cells import (
 )
 from rowrelay.sheets.files.numerals import PLAIN_NUMBER, Numerals
 
-log = logging.getLogger(__name__)
-
 MOST_BYTES = 2_000_000_000
 LONGEST_LINE = 10_000_000
-_SAMPLE_BYTES = 1 << 18
+_SAMPLE_BYTES = 1 << 20
 _SAMPLE_LINES = 1000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_BOM = "\ufeff"
+# A result can hold any character, and Windows-1252 cannot.
+_WRITTEN_AS = {"utf_8": "utf_8", "utf_16": "utf_16", "cp1252": "utf_8_sig"}
 _MARK = "'"  # in front of text that a spreadsheet program would take for something else
-_SAVE_AGAIN = "Save it from a spreadsheet program as CSV UTF-8, or as .xlsx."
 
 _PREAMBLE = re.compile(r'\ufeff?(?:"?sep=(.)"?(?:\r\n?|\n))?')
 
@@ -64,7 +59,7 @@ class Dialect(Struct, frozen=True, tag=True):
         encoding = _encoding(path)
         lines = list(islice(_lines(path, encoding), _SAMPLE_LINES)) or [""]
         if "\0" in lines[0]:
-            raise SetupError(f"{path.name} is not text in a known encoding. {_SAVE_AGAIN}")
+            raise _not_text(path)
         preamble = _PREAMBLE.match(lines[0])
         assert preamble
         lines[0] = lines[0][preamble.end() :]
@@ -180,37 +175,31 @@ class Dialect(Struct, frozen=True, tag=True):
 
         return line
 
-    def save(self, origin: Path, target: Path, tabs: Mapping[str, Contents]) -> Self:
-        """Returns the dialect that was used."""
+    def save(self, origin: Path, target: Path, tabs: Mapping[str, Contents]) -> None:
         line, width = self.line_maker(), tabs[""].width
-        try:
-            with target.open("w", encoding=self.encoding, newline="") as file:
-                file.write(self.preamble)
-                for index, cells in tabs[""].rows():
-                    if cells and index >= self.header:
-                        cells += [""] * (width - len(cells))
-                    file.write(line(cells))
-        except UnicodeEncodeError:
-            log.warning("%s cannot hold every result, so the out file is UTF-8.", self.encoding)
-            wider = replace(self, encoding="utf_8", preamble=_BOM + self.preamble)
-            return wider.save(origin, target, tabs)
-        return self
+        with target.open("w", encoding=_WRITTEN_AS[self.encoding], newline="") as file:
+            file.write(self.preamble)
+            for index, cells in tabs[""].rows():
+                if cells and index >= self.header:
+                    cells += [""] * (width - len(cells))
+                file.write(line(cells))
 
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
-        # Plain ASCII tells nothing, so the sample is the first block with anything else in it.
-        blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-        sample = next((block for block in blocks if not block.isascii()), b"")
-    sample += (
-        b"\0" * (-len(sample) % 4) * (b"\0" in sample)
-    )  # whole characters, where they are wide
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        lines = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES).removesuffix(b"\n")
+    # Scoring a single character leaves it to what decodes. Scoring more garbles odd UTF-8.
+    match = from_bytes(lines, cp_isolation=[*_WRITTEN_AS], steps=1, chunk_size=1).best()
     if match is None:
-        raise SetupError(f"{path.name} is not text in a known encoding. {_SAVE_AGAIN}")
-    if match.encoding in ("utf_16", "utf_32"):  # named by byte order, to be written the same way
-        return match.encoding + ("_le" if sample.startswith(codecs.BOM_LE) else "_be")
+        raise _not_text(path)
     return match.encoding
+
+
+def _not_text(path: Path) -> SetupError:
+    return SetupError(
+        f"{path.name} is not text in one known encoding. "
+        "Save it from a spreadsheet program as CSV UTF-8, or as .xlsx."
+    )
 
 
 def _lines(path: Path, encoding: str, skip: int = 0) -> Iterable[str]:
@@ -223,7 +212,7 @@ def _lines(path: Path, encoding: str, skip: int = 0) -> Iterable[str]:
                     raise SetupError(f"{path.name} has a line over {LONGEST_LINE:,} characters.")
                 yield line
     except UnicodeError:
-        raise SetupError(f"{path.name} mixes text encodings. {_SAVE_AGAIN}") from None
+        raise _not_text(path) from None
 
 
 def _sample(lines: Sequence[str], delimiter: str) -> list[Cells]:

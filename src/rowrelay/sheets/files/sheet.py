@@ -223,11 +223,11 @@ class FileSheet:
             return
         with paths.draft() as draft:
             tabs = {title: Tab(copy, title) for title in facts.tabs}
-            used = facts.format.save(paths.source if facts.from_source else paths.out, draft, tabs)
+            facts.format.save(paths.source if facts.from_source else paths.out, draft, tabs)
             if not is_current(copy, paths):  # a person saved in the meantime
                 self._save(self._refresh(), now=True)
                 return
             saved = fingerprint(draft)
             paths.publish(draft, keep_old=facts.edited and facts.from_source)
-        facts.format, facts.out, facts.edited = used, saved, facts.edited and not facts.from_source
+        facts.out, facts.edited = saved, facts.edited and not facts.from_source
         copy.mark_saved()

@@ -73,9 +73,8 @@ class Workbook(Struct, frozen=True, tag=True):
     def lacks_value(self, cell: str) -> bool:
         return cell == Kind.UNCALCULATED
 
-    def save(self, origin: Path, target: Path, tabs: Mapping[str, Contents]) -> Self:
+    def save(self, origin: Path, target: Path, tabs: Mapping[str, Contents]) -> None:
         from rowrelay.sheets.files.xlsx.writing import write_changes
 
         with open_package(origin) as package:
             write_changes(package, target, tabs)
-        return self
