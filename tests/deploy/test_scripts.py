@@ -215,3 +215,9 @@ def test_what_is_missing_is_named_before_any_change(signed_in, env, message, dep
 def test_the_parser_in_these_tests_does_reject_a_wrong_line(sdk):
     with pytest.raises(Rejected, match="--timeot"):
         sdk.ask("command", ["functions", "deploy", "rowrelay", "--timeot=60s"])
+
+
+def test_the_manuals_commands_pass_the_parser(sdk):
+    text = (ROOT / "docs/deploying.md").read_text().replace("\\\n", "").replace("PROJECT", PROJECT)
+    lines = [line for line in text.splitlines() if line.startswith("gcloud ")]
+    assert "functions deploy" in [sdk.ask("command", shlex.split(line)[1:]) for line in lines]
