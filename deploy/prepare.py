@@ -7,6 +7,7 @@ import hashlib
 import re
 import shutil
 import sys
+import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
@@ -78,7 +79,9 @@ def _modules(folder: Path) -> set[Path]:
     found: set[Path] = set()
     for name, module in list(sys.modules.items()):
         file = Path(vars(module).get("__file__") or "")
-        if name != __name__ and file.suffix == ".py" and _is_users(file, folder):
+        if name == __name__ or file.is_relative_to(sysconfig.get_path("stdlib")):
+            continue  # both can lie below the jobs file
+        if file.suffix == ".py" and _is_users(file, folder):
             list(_sources(file, folder, found))
     return found
 

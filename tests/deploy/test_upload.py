@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -43,6 +44,7 @@ NEEDED = {
     "words/case.py": "upper = str.upper",
     "lists/subscribers.csv": "EmailAddress\nann@example.com\n",
 }
+USERS = {f"your-jobs/{name}" for name in (*NEEDED, "jobs.toml")}
 PRIVATE = dict.fromkeys(
     (".env", "key.json", "customers.csv", ".rowrelay/state.sqlite", ".venv/lib/module.py"),
     "private",
@@ -75,9 +77,16 @@ def _a_users_folder(jobs, monkeypatch):
 def test_only_what_the_function_needs_is_uploaded(path, deploy, gcloud, jobs, monkeypatch):
     monkeypatch.chdir(jobs.parent)
     deploy(ROWRELAY_JOBS=path)
-    users = {f"your-jobs/{name}" for name in (*NEEDED, "jobs.toml")}
-    assert files_in(gcloud.upload) == package() | users
+    assert files_in(gcloud.upload) == package() | USERS
     assert not Path(gcloud.flags("functions deploy")["source"]).exists()
+
+
+def test_a_python_below_the_jobs_file_is_not_taken_for_the_users_code(deploy, gcloud, jobs):
+    """As when the jobs file is in a home folder, beside .pyenv."""
+    (jobs.parent / ".pyenv").symlink_to(sys.base_prefix)
+    write(jobs.parent, {"secrets.py": "private = 1"})
+    deploy(PYTHONHOME=jobs.parent / ".pyenv")
+    assert files_in(gcloud.upload) == package() | USERS
 
 
 def test_a_change_to_a_module_alone_is_deployed(deploy, gcloud, jobs):
