@@ -1,7 +1,13 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
 import pytest
 
 from rowrelay import Answer, RowFailed, TryLater, bulk_handler, handler, testing
 from rowrelay.errors import GaveUp, MaybeSent
+from rowrelay.jobs import Jobs
 from rowrelay.testing import Reply
 
 URL = "https://api.example.test/"
@@ -91,3 +97,18 @@ def test_what_a_handler_raises_comes_through():
 def test_a_mistake_is_named(subject, rows, message):
     with pytest.raises(AssertionError, match=message):
         testing.run_batch(subject, rows)
+
+
+def test_the_examples_in_the_docs_work(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "handlers.md").read_text()
+    for file, language in (("myjobs.py", "python"), ("jobs.toml", "toml")):
+        blocks = re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+        (tmp_path / file).write_text("\n".join(blocks))
+    defined = runpy.run_path(tmp_path / "myjobs.py")
+    tests = [test for name, test in defined.items() if name.startswith("test_")]
+    assert len(tests) == 4
+    for test in tests:
+        test()
+    monkeypatch.setenv("API_KEY", "a-test-key")
+    monkeypatch.setattr("sys.path", [*sys.path])  # loading a handler adds its folder
+    assert Jobs(tmp_path / "jobs.toml")["weather"].rate == 10
