@@ -1,7 +1,6 @@
 """CSV as people and programs save it."""
 
 import shutil
-import tracemalloc
 from datetime import date
 
 import pytest
@@ -13,6 +12,7 @@ from rowrelay.sheets.files.spelling import respelled
 from tests.sheets.driving import (
     Driver,
     columns,
+    editing,
     inputs_of,
     load,
     out_of,
@@ -91,6 +91,13 @@ def test_numbers_reach_a_handler_with_a_point_and_no_grouping(path, delimiter, w
     lines = [f'"{cell}"{delimiter}x\n' for cell in ["name", *written.split(" ")]]
     path.write_text("".join(lines), "utf-8")
     assert inputs_of(path) == [(text,) for text in meant.split(" ")]
+
+
+def test_results_do_not_change_how_inputs_are_read(path):
+    run(save(path, [["name", "x"], ["25,000", ""]]), lambda _: 1.5)
+    with editing(out_of(path)) as rows:
+        rows[1][1] = "a note"
+    assert inputs_of(path) == [("25,000",)]
 
 
 def test_a_windows_1252_source_gives_a_utf_8_out_file(path):
@@ -209,18 +216,3 @@ def test_a_file_past_the_limit_is_refused_unread(path):
         file.truncate(2_000_000_001)
     with pytest.raises(SetupError, match="over 2 GB"):
         inputs_of(path)
-
-
-def test_memory_does_not_grow_with_the_file(tmp_path):
-    def peak(count):
-        rows = [["name", "x"], *[[f"r{n}", "x" * 500] for n in range(count)]]
-        path = save(tmp_path / f"{count}.csv", rows)
-        Driver(sheet_of(path)).claim().close()
-        save(path, rows[:-1])
-        tracemalloc.start()
-        Driver(sheet_of(path)).claim().close()
-        used = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return used
-
-    assert peak(16_000) < peak(4000) * 1.3

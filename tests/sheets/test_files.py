@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
@@ -106,6 +107,22 @@ def test_short_slices_on_a_large_file_do_not_each_save_it(tmp_path):
         saves.add(out_of(source).stat().st_size)
     assert 5 < len(saves) <= 12
     assert set(columns(out_of(source), "result")) == {("x",)}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_memory_does_not_grow_with_the_file(tmp_path, suffix):
+    def peak(count):
+        rows = [["name", "x"], *[[f"r{n}", f"{n:0>4000}"] for n in range(count)]]
+        path = save(tmp_path / f"{count}.{suffix}", rows)
+        Driver(sheet_of(path)).claim().close()
+        save(path, rows[:-1])
+        tracemalloc.start()
+        Driver(sheet_of(path)).claim().close()
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    assert peak(4000) < peak(1500) * 1.3
 
 
 def test_results_follow_rows_that_were_added_removed_and_sorted(source):

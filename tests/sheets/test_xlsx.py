@@ -16,6 +16,7 @@ from rowrelay.errors import SetupError
 from tests.sheets.driving import columns, inputs_of, out_of, run, save, soon, working_on
 
 TAB = "xl/worksheets/sheet1.xml"
+ANCHOR = '<extLst><ext uri="x"><d:a xmlns:d="urn:d"><d:row>1</d:row></d:a></ext></extLst>'
 ROWS = [["name"], ["a"], ["b"]]
 
 
@@ -139,15 +140,34 @@ def test_formulas_give_their_values_and_are_reported(path):
         (TAB, lambda xml: xml.replace("><", ">\n  <").replace('"', "'")),
         (TAB, lambda xml: re.sub(r'<dimension ref="[^"]*"', '<dimension ref="A1"', xml)),
         (TAB, lambda xml: xml.replace("</sheetData>", '<row r="1048576" ht="9"/></sheetData>')),
+        (TAB, lambda xml: xml.replace("</worksheet>", f"{ANCHOR}</worksheet>")),
         ("xl/_rels/workbook.xml.rels", lambda xml: re.sub(r"<[^<]*styles[^>]*>", "", xml)),
     ],
-    ids=["no places", "prefixes", "indented", "wrong extent", "far blank row", "no styles"],
+    ids=[
+        "no places",
+        "prefixes",
+        "indented",
+        "wrong extent",
+        "far blank row",
+        "anchor",
+        "no styles",
+    ],
 )
+@pytest.mark.filterwarnings("ignore:Unknown extension")
 def test_workbooks_from_other_programs(path, part, change):
     rewrite(save(path, ROWS), change, part)
     run(path, lambda name: date(2024, 1, 2) if name == "b" else None)
     tab = openpyxl.load_workbook(out_of(path), read_only=True).active
     assert [row[:2] for row in tab.values][1:3] == [("a", None), ("b", datetime(2024, 1, 2))]
+
+
+def test_changes_land_in_a_tab_of_many_blocks(path):
+    save(path, [["name", "result", "x"], *[[f"r{n}", None, "x" * 200] for n in range(3000)]])
+    with working_on(path) as driver:
+        driver.write({n + 1: (n,) for n in range(0, 2900, 2)})
+    assert columns(out_of(path), "name", "result", "x") == [
+        (f"r{n}", "" if n % 2 or n >= 2900 else n, "x" * 200) for n in range(3000)
+    ]
 
 
 def test_jobs_on_two_tabs_share_the_out_file(path):

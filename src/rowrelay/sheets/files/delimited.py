@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -31,6 +31,7 @@ MOST_BYTES = 2_000_000_000
 LONGEST_LINE = 10_000_000
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_LINES = 1000
+_WIDE_LINE = 200  # characters; of longer lines, fewer are sampled
 # A result can hold any character, and Windows-1252 cannot.
 _WRITTEN_AS = {"utf_8": "utf_8", "utf_16": "utf_16", "cp1252": "utf_8_sig"}
 _MARK = "'"  # in front of text that a spreadsheet program would take for something else
@@ -57,7 +58,9 @@ class Dialect(Struct, frozen=True, tag=True):
         if path.stat().st_size > MOST_BYTES:
             raise SetupError(f"{path.name} is over {MOST_BYTES // 10**9} GB. Split it in parts.")
         encoding = _encoding(path)
-        lines = list(islice(_lines(path, encoding), _SAMPLE_LINES)) or [""]
+        unread = _lines(path, encoding)
+        lines = list(islice(unread, 2 * HEAD_ROWS)) or [""]
+        lines += islice(unread, _SAMPLE_LINES * _WIDE_LINE // max(_WIDE_LINE, *map(len, lines)))
         if "\0" in lines[0]:
             raise _not_text(path)
         preamble = _PREAMBLE.match(lines[0])
@@ -202,7 +205,7 @@ def _not_text(path: Path) -> SetupError:
     )
 
 
-def _lines(path: Path, encoding: str, skip: int = 0) -> Iterable[str]:
+def _lines(path: Path, encoding: str, skip: int = 0) -> Iterator[str]:
     csv.field_size_limit(LONGEST_LINE)
     try:
         with path.open(encoding=encoding, newline="") as file:

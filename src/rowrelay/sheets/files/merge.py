@@ -6,7 +6,6 @@ has changed since it was last seen. Everywhere else the working copy wins.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice
 from operator import eq
 
 from rowrelay.engine.headers import plain
@@ -17,8 +16,6 @@ from rowrelay.sheets.files.delimited import Dialect
 from rowrelay.sheets.files.formats import Format
 from rowrelay.sheets.files.pairing import Clue, Side, pair_rows
 from rowrelay.sheets.files.working import Tab
-
-_BATCH = 2000
 
 Columns = dict[tuple[str, int], int]  # a plain header and its count so far -> the column
 
@@ -110,7 +107,7 @@ class _Merge:
         columns = self._add_columns()
         mine, theirs = self.old.copy.facts.format, self.new.copy.facts.format
         unchanged: Callable[[str, str], bool] = spelling.respelled if self.respells else eq
-        while batch := list(islice(rows, _BATCH)):
+        for batch in self.new.batches(rows):
             found, merged = self.new.fetch([position for position, _, _ in batch]), {}
             for position, base_cells, my_cells in batch:
                 cells = found[position]

@@ -8,7 +8,7 @@ from rowrelay.engine.headers import plain
 from rowrelay.engine.layout import STAMP_PREFIX
 from rowrelay.engine.ports import HEAD_ROWS
 from rowrelay.errors import SetupError
-from rowrelay.sheets.files.formats import Format, format_of
+from rowrelay.sheets.files.formats import Format, format_of, resaved
 from rowrelay.sheets.files.merge import merge_out, merge_source
 from rowrelay.sheets.files.paths import Paths, fingerprint
 from rowrelay.sheets.files.working import Facts, Tab, WorkingCopy
@@ -71,6 +71,7 @@ def _from_source(old: WorkingCopy | None, paths: Paths, inputs: set[str]) -> Wor
 
 def _from_out(old: WorkingCopy | None, paths: Paths, inputs: set[str]) -> WorkingCopy:
     out, format_ = fingerprint(paths.out), format_of(paths.out, inputs)
+    format_ = resaved(old.facts.format, format_) if old else format_
     facts = Facts(format_, format_, None, out, inputs, from_source=False, edited=True)
     new = WorkingCopy.draft(facts)
     if old and not old.facts.from_source:

@@ -17,7 +17,7 @@ from rowrelay.engine.job import FileTab
 from rowrelay.engine.layout import DETAIL, STATUS
 from rowrelay.engine.ports import Changes, Guard, Moved, Row, Taken, Value, View
 from rowrelay.errors import SetupError
-from rowrelay.sheets.files.cells import MOST_COLUMNS, Cells, cell_at, put
+from rowrelay.sheets.files.cells import MOST_COLUMNS, cell_at, put
 from rowrelay.sheets.files.delimited import Dialect
 from rowrelay.sheets.files.formats import kind_of
 from rowrelay.sheets.files.paths import Paths, fingerprint
@@ -66,8 +66,7 @@ class FileSheet:
 
     def read(self, rows: Sequence[int], view: View, deadline: Deadline) -> list[Row]:
         with self._turn():
-            tab = self._unmoved(view)
-            return self._rows(tab, rows, tab.fetch(rows), view)
+            return self._rows(self._unmoved(view), rows, view)
 
     def read_back(self, value: Value) -> str:
         return self._kind.read_back(value)
@@ -108,18 +107,16 @@ class FileSheet:
     ) -> None:
         with self._turn():
             tab = self._unmoved(view)
-            found, is_formula = tab.fetch(rows), tab.copy.facts.format.is_formula
-            fresh = []
-            for row in self._rows(tab, rows, found, view):
-                cells = found.get(row.index_, ())
-                formulas = [n for n, at in enumerate(view.own) if is_formula(cell_at(cells, at))]
-                fresh.append(row._replace(formulas=formulas) if formulas else row)
-            changes, cell = decide(fresh), tab.copy.facts.format.cell
-            for index, values in changes.items():
-                for column, value in values.items():
-                    put(found.setdefault(index, []), column, cell(value))
+            changes = decide(self._rows(tab, rows, view))
+            cell, changed = tab.copy.facts.format.cell, [at for at in changes if changes[at]]
             with self._changing(tab):
-                tab.update({index: found[index] for index, values in changes.items() if values})
+                for batch in tab.batches(changed):
+                    found = tab.fetch(batch)
+                    for index in batch:
+                        cells = found.setdefault(index, [])
+                        for column, value in changes[index].items():
+                            put(cells, column, cell(value))
+                    tab.update(found)
                 tab.shape.statuses.update(at for at in view.own[STATUS:DETAIL] if at is not None)
 
     def log(self, tab: str, line: Mapping[str, Value], deadline: Deadline) -> None:
@@ -187,26 +184,28 @@ class FileSheet:
             raise Moved
         return tab
 
-    def _rows(
-        self, tab: Tab, rows: Sequence[int], found: Mapping[int, Cells], view: View
-    ) -> list[Row]:
+    def _rows(self, tab: Tab, rows: Sequence[int], view: View) -> list[Row]:
         format_, height = tab.copy.facts.format, tab.shape.height
-        text, blanks = format_.text, [""] * (tab.width + 1)
+        text, is_formula, blanks = format_.text, format_.is_formula, [""] * (tab.width + 1)
         # A column that does not exist yet reads the blank at the row's end.
         inputs, own = ([-1 if at is None else at for at in ats] for ats in (view.inputs, view.own))
-        result = []
-        for index in rows:
-            if index >= height:
-                break
-            cells = found[index] + blanks if index in found else blanks
+        blank = ("",) * len(inputs), ("",) * len(own)
+        found = {}
+        for index, cells in tab.each(rows):
+            cells += blanks
             texts = tuple([text(cells[at]) for at in inputs])
             if "" in texts and any(format_.lacks_value(cells[at]) for at in inputs):
                 raise SetupError(
                     f"Row {index + 1} of {self._paths.source.name} has a formula that was never "
                     "calculated. Open the file in a spreadsheet program and save it."
                 )
-            result.append(Row(index, texts, tuple([text(cells[at]) for at in own])))
-        return result
+            mine = [cells[at] for at in own]
+            if any(mine):
+                formulas = tuple([n for n, cell in enumerate(mine) if is_formula(cell)])
+                found[index] = Row(index, texts, tuple(map(text, mine)), formulas)
+            else:
+                found[index] = Row(index, texts, blank[1])
+        return [found.get(index) or Row(index, *blank) for index in rows if index < height]
 
     @contextmanager
     def _changing(self, tab: Tab) -> Iterator[None]:

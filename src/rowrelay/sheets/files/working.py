@@ -3,11 +3,11 @@
 import sqlite3
 import uuid
 import weakref
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from msgspec import DecodeError, Struct, field, json, msgpack
 
@@ -17,6 +17,9 @@ from rowrelay.sheets.files.cells import Cells, Rows, header_row, put
 from rowrelay.sheets.files.formats import Format
 from rowrelay.sheets.files.paths import Fingerprint
 
+T = TypeVar("T")
+
+_BATCH_CELLS = 5000
 _VERSION = 1
 # A row is kept as it is in the source file, as last saved, and as it is now. NULL stands for the
 # version before.
@@ -162,13 +165,22 @@ class Tab:
         row = header_row(head, self.copy.facts.inputs)
         return row, [*head[row], *[""] * self.width][: self.width]
 
-    def fetch(self, positions: Sequence[int]) -> dict[int, Cells]:
+    def each(self, positions: Sequence[int]) -> Rows:
+        """Those of these rows that exist, in order."""
         found = self._select(
             f"position, {_NOW}",
             "position IN (SELECT value FROM json_each(?))",
             json.encode(list(positions)).decode(),
         )
-        return {position: _unpack(cells) for position, cells in found}
+        return ((position, _unpack(cells)) for position, cells in found)
+
+    def fetch(self, positions: Sequence[int]) -> dict[int, Cells]:
+        return dict(self.each(positions))
+
+    def batches(self, rows: Iterable[T]) -> Iterator[list[T]]:
+        """As many rows at a time as are light to hold, however wide the tab."""
+        left, size = iter(rows), 1 + _BATCH_CELLS // (1 + self.width)
+        return iter(lambda: list(islice(left, size)), [])
 
     def versions(self, position: int) -> Versions:
         found = self._select(f"source, {_SAVED}, {_NOW}", "position = ?", position).fetchone()
