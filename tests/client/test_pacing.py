@@ -93,6 +93,11 @@ def test_a_host_that_never_refuses_has_no_limit_and_others_keep_theirs(api):
     assert rig.client.limits == {"other.test": 7}
 
 
+def test_only_the_newest_limits_are_remembered():
+    limits = make_client(limits={f"{number}.test": 1 for number in range(1000)}).limits
+    assert list(limits) == [f"{number}.test" for number in range(744, 1000)]
+
+
 def test_a_stated_rate_caps_a_remembered_one(api):
     clock = SimulatedClock()
     began = clock()

@@ -14,6 +14,7 @@ from rowrelay.client.turn import Turn
 from rowrelay.secrets import Secrets
 
 _TIDY_AFTER = 1024  # hosts; a list of links can have a new one in every row
+_MOST_LIMITS = 256  # they are stored in the job's record, which must stay small
 
 
 class Client:
@@ -51,7 +52,8 @@ class Client:
         """Calls a second, for each host that has shown a limit in this slice or an earlier one."""
         with self._lock:
             learned = {host: pacer.learned for host, pacer in self._pacers.items()}
-        return {host: rate for host, rate in (self._remembered | learned).items() if rate}
+        known = [(host, rate) for host, rate in (self._remembered | learned).items() if rate]
+        return dict(known[-_MOST_LIMITS:])
 
     def close(self) -> None:
         self._policy.transport.close()
