@@ -70,3 +70,12 @@ def firestore_emulator():
 def firestore(firestore_emulator, monkeypatch):
     monkeypatch.setenv("FIRESTORE_EMULATOR_HOST", firestore_emulator.host)
     return Firestore(firestore_emulator.host)
+
+
+@pytest.fixture
+def unpaced(sheets, monkeypatch):
+    """No Sheets quota, neither in the stand-in nor in this process, and short backoffs."""
+    from rowrelay.sheets.google import quota
+
+    sheets.quota.off()
+    monkeypatch.setattr(quota, "PACE", quota.UNPACED)
