@@ -6,8 +6,10 @@ from pathlib import Path
 
 from rowrelay.engine import results
 from rowrelay.engine.gate import Gate
+from rowrelay.engine.job import Job
+from rowrelay.engine.order import Order
 from rowrelay.engine.results import Result
-from rowrelay.engine.stamp import Mark
+from rowrelay.engine.stamp import Mark, digest
 from rowrelay.engine.turn import RowTurn
 from rowrelay.errors import (
     Denied,
@@ -29,6 +31,10 @@ class Hung(TryLater):
     """The handler is still running, and nobody is waiting for it any more."""
 
 
+def idempotency_key(job: Job, orders: list[Order]) -> str:
+    return digest("\n".join([job.name, *(order.key for order in orders)]), 18)
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, RelayError):
         return str(error)
@@ -41,6 +47,8 @@ def describe(error: BaseException) -> str:
 
 def is_in_doubt(turn: RowTurn, error: BaseException) -> bool:
     """Whether a send may have gone out, although its handler gave no answer."""
+    if isinstance(error, MaybeSent):
+        return True
     if not turn.is_intended or type(error) is RowFailed:
         return False
     # A handler that declines of its own accord, before any request, is taken at its word.

@@ -35,10 +35,10 @@ def own_headers(job: Job) -> list[str]:
     return [*map(job.header, names), STAMP_PREFIX + job.name]
 
 
-def find_layout(job: Job, head: list[list[str]]) -> Layout:
+def find_layout(job: Job, head: list[list[str]], needs_inputs: bool = True) -> Layout:
     inputs, own = input_headers(job), own_headers(job)
     required = [header for header in inputs if plain(header) not in map(plain, own)]
-    at = _header_row(head, required, stamp=own[STAMP])
+    at = _header_row(head, required if needs_inputs else own[STAMP:], stamp=own[STAMP])
     where = {header: _column(head[at], at, header) for header in inputs + own}
     headers = {column: head[at][column] for column in where.values() if column is not None}
     view = View(at, tuple(where[h] for h in inputs), tuple(where[h] for h in own), headers)
