@@ -85,6 +85,9 @@ class Cells:
             return {STATUS: stamps.STATUS[verdict.stamp.mark]}
         return {STATUS: None}
 
+    def notes_kept(self, edits: Edits) -> bool:
+        return KEPT[:-1] in str(edits.get(STAMP))
+
     def _formulas(self, verdict: Verdict) -> list[int]:
         return [position for position, _ in self._outputs if position in verdict.row.formulas]
 

@@ -7,11 +7,11 @@ from rowrelay.engine import results
 from rowrelay.engine.cells import KEPT_NOTE, Cells
 from rowrelay.engine.fates import describe
 from rowrelay.engine.job import Job
-from rowrelay.engine.layout import DETAIL
+from rowrelay.engine.layout import DETAIL, STATUS
 from rowrelay.engine.order import Order
 from rowrelay.engine.results import Result
 from rowrelay.engine.rules import Need, Rules, Verdict
-from rowrelay.engine.stamp import Mark, Stamp, digest, digest_of_inputs
+from rowrelay.engine.stamp import PROCESSING, Mark, Stamp, digest, digest_of_inputs
 from rowrelay.engine.table import Table
 from rowrelay.errors import StopRun
 from rowrelay.interface import Inputs
@@ -35,6 +35,11 @@ class Item:
     @property
     def needs_call(self) -> bool:
         return self.result is None and self.verdict.need is Need.RESULT
+
+    @property
+    def wants_mark(self) -> bool:
+        """A row that is only being refreshed goes on showing how it last ended."""
+        return not self.verdict.is_stamped and self.verdict.row.own[STATUS] != PROCESSING
 
 
 class Intake:
@@ -118,7 +123,9 @@ class Intake:
 
         def was_sent(stamp: Stamp) -> bool:
             mark = stored[stamp.inputs].mark if stamp.inputs in stored else stamp.mark
-            return mark in (Mark.DONE, Mark.UNKNOWN) or stamp.inputs in self._busy
+            if mark is Mark.PROCESSING:  # normalised inputs have a key that the stamp cannot give
+                return stamp.inputs in self._busy or self._job.handler.normalise is not None
+            return mark in (Mark.DONE, Mark.UNKNOWN)
 
         lost = {stamp.inputs for stamp in strays.values() if was_sent(stamp)}
         windows = self._table.scan()

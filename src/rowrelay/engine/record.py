@@ -33,6 +33,7 @@ class Pass(Struct):
     seen: int = 0  # a digest of the settled rows, in any order
     found: int = 0  # rows that needed work
     written: int = 0
+    is_limited: bool = False  # the run's limit kept it from some
     # What the passes before it found.
     earlier: Account | None = None
     seen_before: int | None = None

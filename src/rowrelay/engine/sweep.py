@@ -26,12 +26,14 @@ class Sweep:
         self._unread = {row for start, end in self.this.behind for row in range(start, end)}
         self._open: set[int] = set()
         self._rows = range(0)
+        self._is_spanned = False
+        self.strikes: dict[int, int] = {}
         outputs, count_by = job.handler.outputs, job.handler.count_by
         self._counted = outputs.index(count_by) if count_by else None
 
     def span(self, rows: range) -> None:
         """Say where the data is now."""
-        self._rows = rows
+        self._rows, self._is_spanned = rows, True
         self.this.frontier = max(self.this.frontier, rows.start)
         self._unread = {row for row in self._unread if row in rows}
 
@@ -44,11 +46,17 @@ class Sweep:
         end = min(self.this.frontier + count - len(again), self._rows.stop)
         return [*again, *range(self.this.frontier, end)]
 
-    def open(self, rows: list[int]) -> None:
-        """Each of these is then settled or put back."""
-        self._open.update(rows)
-        self._unread.difference_update(rows)
-        self.this.frontier = max(self.this.frontier, rows[-1] + 1 if rows else 0)
+    def open(self, row: int) -> None:
+        """It is then settled or put back."""
+        self._open.add(row)
+        self._unread.discard(row)
+        if row >= self.this.frontier:
+            self.this.frontier = row + 1
+
+    def strike(self, row: int) -> None:
+        """Put back a row that was not as expected after a write."""
+        self.strikes[row] = self.strikes.get(row, 0) + 1
+        self.put_back([row])
 
     def put_back(self, rows: Iterable[int]) -> None:
         for row in rows:
@@ -76,6 +84,7 @@ class Sweep:
     def end_pass(self) -> bool:
         """Begin the next pass. Returns whether the last two showed a finished, steady sheet."""
         last = self.this
+        self.strikes.clear()
         # A sort can leave much to do, so passes count as closing only once they stop gaining.
         is_gaining = last.fewest_found is None or 0 < last.found <= last.fewest_found * 0.8
         self.this = Pass(
@@ -87,11 +96,16 @@ class Sweep:
         )
         return not last.found and last.seen == last.seen_before
 
+    def start_afresh(self) -> None:
+        self.this = Pass(frontier=self._rows.start, earlier=self.this.earlier)
+
     @property
     def is_hopeless(self) -> bool:
         return self.this.closing >= MOST_CLOSING_PASSES
 
     def save(self) -> None:
+        if not self._is_spanned:
+            return
         self.this.behind = [(rows.start, rows.stop) for rows in stretches(self._left_behind())]
         self._run.sweep = copy.deepcopy(self.this)
         if self.this.earlier is None:

@@ -1,0 +1,110 @@
+"""What a job needs of a sheet before it writes there, and how it leaves it."""
+
+from functools import partial
+
+from rowrelay.deadline import Deadline
+from rowrelay.engine import survey
+from rowrelay.engine.cells import Cells
+from rowrelay.engine.journal import Journal
+from rowrelay.engine.layout import STATUS, own_headers
+from rowrelay.engine.ports import MOST_TAGS, Changes, Guard, Moved, Row
+from rowrelay.engine.record import Survey
+from rowrelay.engine.rules import Rules
+from rowrelay.engine.stamp import PROCESSING
+from rowrelay.engine.table import MOST_MOVES, Table
+from rowrelay.engine.timing import Timing
+from rowrelay.errors import SetupError
+
+
+class Tenancy:
+    def __init__(self, table: Table, journal: Journal, timing: Timing) -> None:
+        self._table, self._journal, self._timing = table, journal, timing
+        self._job, self._sheet, self._record = table.job, table.sheet, journal.record
+        self._renewal: Deadline | None = None
+
+    @property
+    def guard(self) -> Guard:
+        run = self._record.run
+        return Guard(works=run.guarded is not False, every_row=run.has_kept_cells)
+
+    def open(self) -> None:
+        layout = self._table.open()
+        survey.refuse_shared_columns(self._job, layout)
+        if layout.missing and self._record.run.has_columns:
+            raise SetupError(
+                f'The column "{layout.missing[0]}" was removed or renamed during the run. '
+                "Undo that, or leave it to be added afresh, and start the job again."
+            )
+
+    def survey_window(self) -> bool:
+        """Go on with the survey, if one is due. Returns whether it is over."""
+        job, layout, record = self._job, self._table.layout, self._record
+        if record.survey or survey.is_due(job, layout, record):
+            # A refusal leaves none in progress, so the mended sheet is looked at from the top.
+            so_far, record.survey = record.survey or Survey(), None
+            if rows := next(self._table.scan(so_far.cursor), None):
+                survey.examine(job, layout, rows, so_far)
+                so_far.cursor, record.survey = rows[-1].index_ + 1, so_far
+                return False
+            record.adopting |= survey.conclude(job, layout, so_far)
+        record.surveyed = own_headers(job)
+        return True
+
+    def claim(self) -> None:
+        if self._renewal and self._renewal.left:
+            return
+        self._journal.check()
+        self._record.claimed = True
+        self._sheet.claim(self._record.home, self._table.layout.view, self._table.step)
+        self._renewal = Deadline.after(self._timing.claim_every)
+
+    def keep_claim(self) -> None:
+        if self._renewal:
+            self.claim()
+
+    def furnish(self) -> None:
+        """Everything that comes before a write."""
+        table, run = self._table, self._record.run
+        self.claim()
+        if run.guarded is None:
+            run.guarded = self._sheet.probe(table.step)
+        if missing := table.layout.missing:
+            self._journal.sync(table.step)  # what the survey found can only be found once
+            view = table.layout.view
+            table.forget()
+            self._sheet.add_columns(view, missing, table.step)
+            if table.open().missing:
+                raise Moved
+        run.has_columns = True
+
+    def leave(self, rules: Rules, cells: Cells) -> None:
+        """Take Processing... off every row, and give up the claim."""
+        record, table = self._record, self._table
+        for _ in range(MOST_MOVES if record.claimed else 0):
+            try:
+                if record.marked or not self._renewal:
+                    table.open(needs_inputs=False)
+                    self.claim()
+                if record.marked:
+                    self._unmark(rules, cells)
+                break
+            except Moved:
+                continue
+        self._sheet.close(True, table.step)
+        record.claimed = False
+
+    def _unmark(self, rules: Rules, cells: Cells) -> None:
+        table, view = self._table, self._table.layout.view
+
+        def decide(column: int, rows: list[Row]) -> Changes:
+            self._journal.check()
+            edits = {row.index_: cells.unmark(rules.judge(row)) for row in rows}
+            return {index: {column: edit[STATUS]} for index, edit in edits.items() if edit}
+
+        if (column := view.own[STATUS]) is not None:
+            windows = table.scan(status_only=True)
+            marked = [row.index_ for rows in windows for row in rows if row.own == (PROCESSING,)]
+            for at in range(0, len(marked), MOST_TAGS):
+                some = marked[at : at + MOST_TAGS]
+                self._sheet.write(some, view, partial(decide, column), self.guard, table.step)
+        self._record.marked = False

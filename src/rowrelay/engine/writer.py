@@ -1,0 +1,174 @@
+"""Writes what is in hand, then reads it back to see that each row holds what it should."""
+
+from itertools import islice
+
+from rowrelay.deadline import Deadline
+from rowrelay.engine import results
+from rowrelay.engine.cells import Cells, Edits
+from rowrelay.engine.gate import Gate
+from rowrelay.engine.hand import Hand
+from rowrelay.engine.intake import Item
+from rowrelay.engine.layout import STATUS
+from rowrelay.engine.ports import MOST_TAGS, Changes, Entry, Moved, Row, Value
+from rowrelay.engine.results import Result
+from rowrelay.engine.rules import Need, Rules, Verdict
+from rowrelay.engine.stamp import PROCESSING, Mark
+from rowrelay.engine.sweep import Sweep
+from rowrelay.engine.table import Table
+from rowrelay.engine.tenancy import Tenancy
+
+SMALLEST_BATCH, LARGEST_BATCH = 50, 8_000
+BATCH_TEXT = 1_500_000  # characters
+STRAYS_OF_A_MOVE = 3  # fewer are taken for edits, which leave the other rows in place
+
+
+class Writer:
+    def __init__(
+        self,
+        table: Table,
+        tenancy: Tenancy,
+        rules: Rules,
+        cells: Cells,
+        hand: Hand,
+        sweep: Sweep,
+        gate: Gate,
+        every: float,
+    ) -> None:
+        self._table, self._tenancy, self._rules, self._cells = table, tenancy, rules, cells
+        self._hand, self._sweep, self._gate, self._every = hand, sweep, gate, every
+        self._journal, self._run = gate.journal, gate.run
+        self.written = self.reused = 0
+        self._size = LARGEST_BATCH
+        self._next = Deadline.after(every / 4)  # the first results are shown soon
+
+    def is_due(self, *, is_last: bool) -> bool:
+        hand = self._hand
+        if hand.is_short_of_sends:
+            return True
+        return bool(hand.ready) and (is_last or not self._next.left or len(hand.ready) >= self._most)
+
+    def write(self, *, with_marks: bool = True) -> None:
+        self._tenancy.furnish()
+        self._hand.collect()
+        planned = self._plan(with_marks)
+        if not planned:
+            return
+        began, indexes = Deadline.after(self._every), sorted(planned)
+        if any(item.needs_call for item, _ in planned.values()) and not self._journal.record.marked:
+            self._journal.record.marked = True
+            self._journal.sync(self._table.step)
+        filled: set[int] = set()
+        try:
+            self._table.sheet.write(
+                indexes,
+                self._table.layout.view,
+                lambda rows: self._decide(rows, planned, filled),
+                self._tenancy.guard,
+                self._table.step,
+            )
+        except Moved:  # a smaller write is quicker, and so likelier to get in between two edits
+            self._size = max(SMALLEST_BATCH, len(indexes) // 2)
+            raise
+        self._size, self._next = min(LARGEST_BATCH, self._size * 2), began
+        self._check({row.index_: row for row in self._table.read(indexes)}, planned, filled)
+
+    @property
+    def _most(self) -> int:
+        return min(self._size, MOST_TAGS) if self._run.has_kept_cells else self._size
+
+    def _plan(self, with_marks: bool) -> dict[int, tuple[Item, Edits]]:
+        """Worked out beforehand, to keep the moment between the last look and the write short."""
+        marks = self._hand.to_mark()[: self._most // 2] if with_marks else []
+        planned, text = {}, 0
+        for item in [*marks, *islice(self._hand.ready.values(), self._most - len(marks))]:
+            edits = self._edits(item.verdict, item)
+            planned[item.verdict.row.index_] = item, edits
+            text += sum([len(value) for value in edits.values() if type(value) is str])
+            if text > BATCH_TEXT:
+                break
+        return planned
+
+    def _edits(self, verdict: Verdict, item: Item) -> Edits:
+        if item.result:
+            return self._cells.fill(verdict, item.result, item.stored)
+        if verdict.need is Need.RESULT:
+            return self._cells.mark(verdict, self._gate.moment())
+        if verdict.need is Need.WIPE:
+            return self._cells.wipe(verdict)
+        if self._gate.job.handler.sends and not item.stored and not verdict.stamp:
+            sent = Result(Mark.DONE, self._gate.moment(), "These inputs were sent before.")
+            self._journal.put(item.key, Entry(results.encode(sent), None))
+        return self._cells.restamp(verdict, item.stored)
+
+    def _decide(
+        self, rows: list[Row], planned: dict[int, tuple[Item, Edits]], filled: set[int]
+    ) -> Changes:
+        self._journal.check()
+        guard, columns = self._tenancy.guard, self._table.layout.view.own
+        by_inputs: dict[str, Item] | None = None
+        changes: dict[int, dict[int, Value]] = {}
+        filled.clear()
+        for row in rows:
+            item, edits = planned[row.index_]
+            if row[:3] != item.verdict.row[:3]:
+                # Rows have moved or been edited. A result for what is here now is still good.
+                by_inputs = by_inputs or self._results_by_inputs()
+                verdict = self._rules.judge(row)
+                if verdict.need is not Need.RESULT or verdict.flaw:
+                    continue
+                if verdict.digest not in by_inputs:
+                    continue
+                item = by_inputs[verdict.digest]
+                edits = self._edits(verdict, item)
+            elif row.formulas:
+                edits = self._edits(item.verdict._replace(row=row), item)
+            if item.result:
+                filled.add(row.index_)
+            self._run.has_kept_cells |= self._cells.notes_kept(edits)
+            changes[row.index_] = {
+                column: value
+                for position, value in edits.items()
+                if (column := columns[position]) is not None
+            }
+        if self._tenancy.guard != guard and guard.works:
+            raise Moved  # there is a person's value here after all, so every row needs its tag
+        return changes
+
+    def _results_by_inputs(self) -> dict[str, Item]:
+        items = self._hand.ready.values()
+        shareable = [item for item in items if item.result and item.result.values is not None]
+        return {item.verdict.digest: item for item in shareable}
+
+    def _check(
+        self, rows: dict[int, Row], planned: dict[int, tuple[Item, Edits]], filled: set[int]
+    ) -> None:
+        hand, sweep, marked, strays, written = self._hand, self._sweep, [], 0, 0
+        for index, (item, _) in planned.items():
+            verdict = self._rules.judge(rows[index]) if index in rows else None
+            is_in_place = verdict is not None and verdict.digest == item.verdict.digest
+            strays += not is_in_place
+            if verdict and is_in_place and item.needs_call and self._is_marked(verdict):
+                item.verdict = verdict
+                marked.append(item)
+                continue
+            hand.remove(item)
+            if verdict and verdict.need is Need.NOTHING:
+                sweep.settle(verdict.row, verdict.kind)
+                written += index in filled
+                self.reused += index in filled and item.is_reused
+            else:
+                sweep.strike(index)
+        self.written += written
+        self._run.written += written
+        sweep.this.written += written
+        if strays >= min(STRAYS_OF_A_MOVE, len(planned)):
+            sweep.put_back(hand.empty())
+        else:
+            hand.order(marked, are_marked=True)
+        if len(marked) + strays < len(planned):
+            self._gate.progress()
+
+    def _is_marked(self, verdict: Verdict) -> bool:
+        has_stamp = verdict.is_stamped or not self._gate.job.handler.sends
+        is_pending = verdict.need is Need.RESULT and not verdict.flaw
+        return is_pending and has_stamp and verdict.row.own[STATUS] == PROCESSING
