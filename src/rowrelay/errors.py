@@ -13,6 +13,10 @@ class UnknownJob(SetupError):
     """The jobs file has no job of that name."""
 
 
+class NoCredentials(SetupError):
+    """There is no account to act as, or Google does not accept it."""
+
+
 class Outage(RelayError):
     """Sheets, the store or the schedule did not answer in time. It should pass."""
 

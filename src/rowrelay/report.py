@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Counts(Struct):
-    """Every row is in exactly one of these. `total` is an estimate until the sheet has been read."""
+    """Every row is in exactly one of these. `total` is an estimate until all are read."""
 
     total: int = 0
     done: int = 0

@@ -1,4 +1,4 @@
-"""The day's calls. They are booked in the store before they are made, so no crash can lose count."""
+"""The day's calls. Each is booked in the store before it is made, so no crash loses count."""
 
 import threading
 from datetime import datetime, time, timedelta

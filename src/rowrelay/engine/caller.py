@@ -58,7 +58,8 @@ class Caller:
             return [order.key for turn in self._turns for order in turn.orders]
 
     def queue(self, orders: list[Order], *, first: bool = False, after: float = 0) -> None:
-        suspects, others = [], []
+        suspects: list[Order] = []
+        others: list[Order] = []
         for order in self.parking.sift(orders, after):
             if self.crashes.is_killer(order):
                 self.crashes.survived([order])

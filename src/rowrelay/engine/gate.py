@@ -9,8 +9,6 @@ from rowrelay.engine.job import Job
 from rowrelay.engine.journal import Journal
 
 
-
-
 class Gate:
     def __init__(self, job: Job, journal: Journal, call_timeout: float, deadline: Deadline) -> None:
         self.job, self.journal, self.run = job, journal, journal.record.run

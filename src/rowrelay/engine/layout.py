@@ -45,6 +45,16 @@ def find_layout(job: Job, head: list[list[str]], needs_inputs: bool = True) -> L
     return Layout(view, head[at], tuple(header for header in own if where[header] is None))
 
 
+def find_column(head: list[list[str]], header: str) -> View:
+    """For a sheet that is only read."""
+    if not any(plain(cell) == plain(header) for row in head for cell in row):
+        present = next((row for row in head if any(row)), [])
+        raise SetupError(f'No column is headed "{header}". It has: {", ".join(present[:12])}.')
+    at = _header_row(head, [header], stamp=STAMP_PREFIX)
+    column = _column(head[at], at, header) or 0
+    return View(at, (column,), (), {column: head[at][column]})
+
+
 def cell_name(row: int, column: int) -> str:
     letters = ""
     while column >= 0:

@@ -58,11 +58,12 @@ def as_detail(text: str, job: Job) -> str:
 
 
 def encode(result: Result) -> bytes:
-    values = result.values and {
+    values = {
         name: [value.isoformat()] if isinstance(value, date) else value
-        for name, value in result.values.items()
+        for name, value in (result.values or {}).items()
     }
-    return bytes([FORMAT]) + msgspec.msgpack.encode((*result[:3], values))
+    stored = None if result.values is None else values
+    return bytes([FORMAT]) + msgspec.msgpack.encode((*result[:3], stored))
 
 
 def decode(data: bytes) -> Result:
@@ -95,7 +96,7 @@ def _as_cell(value: object) -> Value:
         case date():
             return value
         case Integral():
-            return int(value) if abs(value) < EXACT_INTEGERS else str(value)
+            return int(value) if abs(int(value)) < EXACT_INTEGERS else str(value)
         case Real():
             return float(value) if math.isfinite(value) else str(value)
         case Decimal():

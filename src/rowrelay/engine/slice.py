@@ -50,7 +50,7 @@ class Slice:
         interrupt: threading.Event,
     ) -> None:
         job, record = table.job, journal.record
-        self._table, self._journal, self._timing = table, journal, timing
+        self.table, self._journal, self._timing = table, journal, timing
         self._run, self._interrupt = record.run, interrupt
         self.gate = gate = Gate(job, journal, timing.call_timeout(job.call_timeout), timeline.calls)
         self._rules = rules = Rules(job, record)
@@ -83,12 +83,12 @@ class Slice:
     def leave(self, stop: Stop) -> Stop:
         try:
             if stop.is_for_now:
-                self._table.sheet.close(False, self._table.step)
+                self.table.sheet.close(False, self.table.step)
             else:
                 self._tenancy.leave(self._rules, self._cells)
         except (Outage, Moved, Taken, SetupError) as error:
             with suppress(Outage, SetupError):
-                self._table.sheet.close(True, self._table.deadline.within(self._timing.grace))
+                self.table.sheet.close(True, self.table.deadline.within(self._timing.grace))
             if isinstance(error, SetupError) and stop.why in ("done", "time", "rows"):
                 return Stop("failed", str(error))  # the results may not have been saved
         return stop
@@ -100,7 +100,7 @@ class Slice:
                 self._setbacks = 0
             except Moved:
                 self._run.trouble = "Rows or columns kept moving."
-                self._table.forget()
+                self.table.forget()
             except (Outage, Interrupted) as outage:
                 self._run.trouble = str(outage) or self._run.trouble
                 self._setbacks += 1
@@ -111,7 +111,7 @@ class Slice:
 
     def _step(self) -> Stop | None:
         hand, sweep, reader = self._hand, self._sweep, self._reader
-        if not self._table.is_open:
+        if not self.table.is_open:
             self._open()
         if not self._is_surveyed:
             self._is_surveyed = self._tenancy.survey_window()
@@ -137,13 +137,14 @@ class Slice:
 
     def _open(self) -> None:
         self._tenancy.open()
-        self._sweep.span(self._table.rows)
+        self._sweep.span(self.table.rows)
 
     def _end_pass(self) -> Stop | None:
         sweep, record = self._sweep, self._journal.record
-        is_limited = sweep.this.is_limited
+        run = self._run
+        is_limited = sweep.this.is_limited and max(run.written, run.called) >= (run.limit or 0)
         is_finished = sweep.end_pass()
-        self._table.forget()  # rows may have been added
+        self.table.forget()  # rows may have been added
         if record.adopting:
             if is_finished or sweep.is_hopeless:
                 record.adopting = False
@@ -152,7 +153,7 @@ class Slice:
             record.marked = False
             return Stop("done")
         elif is_limited:
-            return Stop("done", f"Stopped at its limit of {self._run.limit:,} rows.")
+            return Stop("done", f"Stopped at its limit of {run.limit:,} rows.")
         elif sweep.is_hopeless:
             return Stop("done", UNSETTLED)
         self._count()
@@ -185,20 +186,20 @@ class Slice:
         """Let the calls in flight end, and write what is finished."""
         self.gate.closed.set()
         grace = self.gate.deadline
-        if not self._table.job.handler.sends:  # one that is abandoned would be in doubt
+        if not self.table.job.handler.sends:  # one that is abandoned would be in doubt
             grace = grace.within(self._timing.grace)
         while self.calls.is_busy and grace.left:
             time.sleep(BLINK / 5)
         self.calls.close()
         self._hand.collect()
-        patience = self._table.deadline.within(self._timing.margin)
+        patience = self.table.deadline.within(self._timing.margin)
         while self._hand.ready and patience.left:
             try:
-                if not self._table.is_open:
+                if not self.table.is_open:
                     self._open()
                 self.writer.write(with_marks=False)
             except Moved:
-                self._table.forget()
+                self.table.forget()
             except (Outage, Interrupted):
                 return  # the results are in the store
 

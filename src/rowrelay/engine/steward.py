@@ -1,7 +1,6 @@
 """Looks after a job's run: takes the lease, heeds wishes, and keeps the schedule in step."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, cast
 
@@ -12,19 +11,17 @@ from rowrelay.engine.ports import Schedule, Store
 from rowrelay.engine.record import Record, Standing, State, Wish, look
 from rowrelay.engine.slice import Stop
 from rowrelay.engine.timing import Timeline, Timing
+from rowrelay.engine.visit import Visit
 from rowrelay.errors import Outage
 
 MOST_FRUITLESS_SLICES = 10
 POLL = 0.2
 
-# Works a slice, if it is given no Stop, and leaves the sheet as that Stop requires.
-Visit = Callable[[Journal, Stop | None], Stop]
-
 
 class Outcome(NamedTuple):
     stopped: str
     record: Record
-    has_worked: bool = False
+    reason: str = ""
 
 
 class Steward:
@@ -100,8 +97,8 @@ class Steward:
             run.waiting_until = stop.until
         elif stop.why == "wish" and journal.wish:
             states.heed(record, journal.wish, journal.now())
-            return Outcome(run.state if record.run is run else "cancelled", record, True)
-        return Outcome(stop.why, record, True)
+            return Outcome(run.state if record.run is run else "cancelled", record)
+        return Outcome(stop.why, record, stop.reason)
 
     def _heed(self, journal: Journal, visit: Visit) -> None:
         record = journal.record

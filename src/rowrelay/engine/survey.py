@@ -16,6 +16,7 @@ from rowrelay.engine.layout import (
 from rowrelay.engine.ports import Row
 from rowrelay.engine.record import Record, Survey
 from rowrelay.engine.stamp import PROCESSING
+from rowrelay.engine.table import Table
 from rowrelay.errors import SetupError
 
 NEARLY_EVERY_ROW = 0.9
@@ -37,7 +38,9 @@ def refuse_shared_columns(job: Job, layout: Layout) -> None:
         other = cell.removeprefix(STAMP_PREFIX)
         if other == cell or plain(other) == plain(job.name):
             continue
-        theirs = set(map(plain, neighbours.get(plain(cell), usual))) & set(map(plain, layout.header))
+        theirs = set(map(plain, neighbours.get(plain(cell), usual))) & set(
+            map(plain, layout.header)
+        )
         names = (*job.handler.outputs, "status", "detail")
         if shared := [name for name in names if plain(job.header(name)) in theirs]:
             raise _refusal(job, shared, f'belongs to the job "{other}"')
@@ -68,6 +71,19 @@ def conclude(job: Job, layout: Layout, survey: Survey) -> bool:
     if full and not survey.done and survey.rows >= FEW_ROWS:
         raise _refusal(job, full, "is already filled on nearly every row")
     return survey.done > 0
+
+
+def look_over(table: Table, record: Record, most_windows: int | None = None) -> bool:
+    """A survey in one go, for those who write nothing. Returns what `conclude` does."""
+    job, survey = table.job, Survey()
+    refuse_shared_columns(job, table.layout)
+    if not is_due(job, table.layout, record):
+        return False
+    for count, rows in enumerate(table.scan(), 1):
+        examine(job, table.layout, rows, survey)
+        if count == most_windows and rows[-1].index_ + 1 < table.rows.stop:
+            return False
+    return conclude(job, table.layout, survey)
 
 
 def _in_use(job: Job, layout: Layout, row: Row, name: str, position: int) -> SetupError:

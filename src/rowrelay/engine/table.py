@@ -19,7 +19,12 @@ class Table:
         self.job, self.sheet, self.deadline = job, sheet, deadline
         self.window = FIRST_WINDOW  # how many rows to read at once
         self.rows_read = 0
+        self._earlier_requests = sheet.requests
         self._layout: Layout | None = None
+
+    @property
+    def requests(self) -> int:
+        return self.sheet.requests - self._earlier_requests
 
     @property
     def layout(self) -> Layout:

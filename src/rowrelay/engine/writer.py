@@ -45,7 +45,9 @@ class Writer:
         hand = self._hand
         if hand.is_short_of_sends:
             return True
-        return bool(hand.ready) and (is_last or not self._next.left or len(hand.ready) >= self._most)
+        return bool(hand.ready) and (
+            is_last or not self._next.left or len(hand.ready) >= self._most
+        )
 
     def write(self, *, with_marks: bool = True) -> None:
         self._tenancy.furnish()

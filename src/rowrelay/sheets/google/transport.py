@@ -13,7 +13,7 @@ from gspread.exceptions import APIError
 from gspread.http_client import HTTPClient
 
 from rowrelay.deadline import Deadline
-from rowrelay.errors import Outage, RelayError, SetupError
+from rowrelay.errors import NoCredentials, Outage, RelayError, SetupError
 from rowrelay.google_calls import PASSING
 from rowrelay.sheets.google import credentials, quota
 from rowrelay.sheets.google.replies import Reply
@@ -117,12 +117,12 @@ class Transport:
             raise Passing("Google Sheets could not be reached, or did not answer.") from error
         except DefaultCredentialsError as error:
             problem = "No usable Google credentials were found."
-            raise SetupError(f"{problem} {credentials.SET_UP}") from error
+            raise NoCredentials(f"{problem} {credentials.SET_UP}") from error
         except GoogleAuthError as error:
             if error.retryable:
                 raise Passing("Google's sign-in service is not available.") from error
             problem = f"Google did not accept the credentials ({error.args[0]})."
-            raise SetupError(f"{problem} {credentials.SET_UP}") from error
+            raise NoCredentials(f"{problem} {credentials.SET_UP}") from error
 
     def _connect(self) -> HTTPClient:
         if self._client is None:
@@ -153,7 +153,7 @@ class Transport:
                 "Run `gcloud services enable sheets.googleapis.com` there."
             )
         if code == 401 or "ACCESS_TOKEN_SCOPE_INSUFFICIENT" in reasons:
-            return SetupError(f"These credentials do not cover Sheets. {credentials.SET_UP}")
+            return NoCredentials(f"These credentials do not cover Sheets. {credentials.SET_UP}")
         if code == 403:
             address = credentials.address(getattr(self._client, "auth", None))
             return SetupError(

@@ -1,0 +1,52 @@
+"""A job in this process: the real engine, Google adapter and SQLite store, with short waits."""
+
+import json
+from dataclasses import replace
+
+from rowrelay.engine.timing import Timing
+from rowrelay.settings import Settings
+from rowrelay.wiring import connect
+
+QUICK = Timing(timeout=30, lease=3, save_every=0.05, write_every=0.1, grace=0.5, rest=0.02)
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(k)} = {toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value)
+
+
+def write_jobs(folder, **jobs):
+    """Each job is a dict of its keys."""
+    lines = []
+    for name, keys in jobs.items():
+        lines += [f"[jobs.{name}]", *(f"{key} = {toml(value)}" for key, value in keys.items())]
+    path = folder / "jobs.toml"
+    path.write_text("\n".join(lines))
+    return path
+
+
+def lookup(tab, api, options=None, **keys):
+    """A job that asks `api` for the `value` of each row's `id`."""
+    asking = {"url": f"{api.url}/?id={{id}}", "outputs": {"value": "value"}}
+    return {"sheet": tab.url, "handler": "http", "options": asking | (options or {}), **keys}
+
+
+def relay_for(folder, timing=QUICK, **jobs):
+    """Another call with the same folder is another process with the same store."""
+    relay = connect(replace(Settings.from_env(), jobs_path=write_jobs(folder, **jobs)))
+    relay.timing = timing
+    return relay
+
+
+def tick_until_stopped(relay, name="job", most_slices=30):
+    """The status once the job is no longer running."""
+    for _ in range(most_slices):
+        if relay.tick(name).state != "running":
+            return relay.status(name)
+    raise AssertionError(f"Still running: {relay.status(name)}")
+
+
+def run(relay, name="job", **terms):
+    relay.start(name, **terms)
+    return tick_until_stopped(relay, name)
