@@ -42,8 +42,9 @@ def prepare(upload: Path) -> Iterator[tuple[object, ...]]:
     deployed = _on_google_sheets(jobs)
     secrets = sorted({name for job in deployed for name in jobs.secret_names(job.name)})
     _check_secrets(secrets)
-    tables = {table for job in deployed for table in _tables(job, job.options)}
-    _copy(upload, jobs.path, _modules(jobs.path.parent) | tables)
+    for job in deployed:
+        _refuse_files(job, job.options)
+    _copy(upload, jobs.path, _modules(jobs.path.parent))
 
     yield "timeout", int(settings.timeout)
     yield "jobs_file", JOBS_FILE.as_posix()
@@ -86,33 +87,30 @@ def _modules(folder: Path) -> set[Path]:
     return found
 
 
-def _tables(job: Job, option: object) -> Iterator[Path]:
-    """The CSV, TSV and XLSX files that an option names, such as a list of subscribers."""
+def _refuse_files(job: Job, option: object) -> None:
+    """Such as a list of subscribers. The function would refuse it too, but only once started."""
     if isinstance(option, Mapping | list):
         for part in option.values() if isinstance(option, Mapping) else option:
-            yield from _tables(job, part)
-    elif isinstance(option, str) and (file := _table_named(option, job.folder)):
-        if option.lstrip().startswith(("/", "~/")) or ".." in Path(option.strip()).parts:
-            raise SetupError(
-                f'The job {job.name} reads "{option}", which the function could not find. Put the '
-                "file beside the jobs file, or below it, and give its path from there."
-            )
-        yield file
+            _refuse_files(job, part)
+    elif isinstance(option, str) and _is_file_sheet(option, job.folder):
+        raise SetupError(
+            f'The job {job.name} reads the file "{option}", which the function cannot. '
+            "Import it into a Google Sheet, and give that sheet's link instead."
+        )
 
 
-def _table_named(text: str, folder: Path) -> Path | None:
+def _is_file_sheet(text: str, folder: Path) -> bool:
     with suppress(SetupError, OSError):  # most options name no sheet at all
-        if isinstance(tab := parse_tab(text, folder), FileTab) and tab.path.is_file():
-            return tab.path
-    return None
+        return isinstance(tab := parse_tab(text, folder), FileTab) and tab.path.is_file()
+    return False
 
 
-def _copy(upload: Path, jobs_file: Path, beside: set[Path]) -> None:
+def _copy(upload: Path, jobs_file: Path, modules: set[Path]) -> None:
     ignored = shutil.ignore_patterns(".*", "__pycache__")
     shutil.copytree(ROOT / "src/rowrelay", upload / "src/rowrelay", ignore=ignored)
     copies = {Path(name): ROOT / name for name in ("main.py", "requirements.txt")}
     copies[JOBS_FILE] = jobs_file
-    for file in sorted(beside):
+    for file in sorted(modules):
         copies[JOBS_FILE.parent / file.relative_to(jobs_file.parent)] = file
         print(f"Uploading a copy of {file}.")
     for name, source in copies.items():

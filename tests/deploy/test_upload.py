@@ -22,7 +22,7 @@ options.ending = "${ENDING}"
 [jobs.emails]
 sheet = "SHEET"
 handler = "email"
-options.subscribers = "lists/subscribers.csv"
+options.subscribers = "SUBSCRIBERS"
 columns = { status = "email status", detail = "email detail" }
 
 [jobs.local]
@@ -42,7 +42,6 @@ NEEDED = {
     "main.py": HANDLER,
     "words/__init__.py": "",
     "words/case.py": "upper = str.upper",
-    "lists/subscribers.csv": "EmailAddress\nann@example.com\n",
 }
 USERS = {f"your-jobs/{name}" for name in (*NEEDED, "jobs.toml")}
 PRIVATE = dict.fromkeys(
@@ -73,7 +72,7 @@ def _a_users_folder(jobs, monkeypatch):
     monkeypatch.setenv("ENDING", "!")
 
 
-@pytest.mark.parametrize("path", ["my jobs.toml", "lists/../my jobs.toml"])
+@pytest.mark.parametrize("path", ["my jobs.toml", "words/../my jobs.toml"])
 def test_only_what_the_function_needs_is_uploaded(path, deploy, gcloud, jobs, monkeypatch):
     monkeypatch.chdir(jobs.parent)
     deploy(ROWRELAY_JOBS=path)
@@ -96,9 +95,9 @@ def test_a_change_to_a_module_alone_is_deployed(deploy, gcloud, jobs):
     assert gcloud.changes == ["functions deploy rowrelay"]
 
 
-def test_a_list_that_the_function_could_not_find_is_refused(deploy, gcloud, jobs):
-    jobs.write_text(JOBS.replace("lists/", f"{jobs.parent}/lists/"))
-    assert "Put the file beside the jobs file" in deploy(code=1).stderr
+def test_a_list_in_a_file_is_refused_before_it_can_fail_a_run(deploy, gcloud, jobs):
+    jobs.write_text(JOBS.replace("SUBSCRIBERS", "customers.csv"))
+    assert "Import it into a Google Sheet" in deploy(code=1).stderr
     assert gcloud.commands == []
 
 
@@ -117,8 +116,9 @@ def test_the_upload_alone_finishes_jobs_on_the_deployed_python(
     deploy, gcloud, jobs, sheets, scheduler, firestore, tmp_path_factory
 ):
     tab = sheets.add([["EmailAddress"], ["ann@example.com"], ["bo@example.com"]])
+    subscribers = sheets.add([["EmailAddress"], ["ann@example.com"]])
     sheets.quota.off()
-    jobs.write_text(JOBS.replace("SHEET", tab.url))
+    jobs.write_text(JOBS.replace("SHEET", tab.url).replace("SUBSCRIBERS", subscribers.url))
     deploy()
     flags = gcloud.flags("functions deploy")
     workspace, venv = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("venv")
