@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+INSTALL := $(BIN)/python -m pip install -qq -r requirements.txt
 # More workers than a small machine has cores, because most tests wait on a server.
 WORKERS ?= 4
 DEMO := .rowrelay/demo
@@ -12,7 +12,7 @@ TOO_OLD := rowrelay needs Python 3.11 or later. Name one: make PYTHON=python3.13
 demo: install
 	@rm -rf $(DEMO) && mkdir -p $(DEMO) && $(BIN)/rowrelay init $(DEMO) >/dev/null
 	ROWRELAY_JOBS=$(DEMO)/jobs.toml $(BIN)/rowrelay run emails --rows-per-slice 10
-	@echo && cat $(DEMO)/examples/emails.out.csv
+	@echo && sed 's/,[^,]*$$//' $(DEMO)/examples/emails.out.csv # without the stamp column
 
 test: install-dev
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal
@@ -46,7 +46,7 @@ install-dev: .venv/.installed-dev
 
 # On its own, so that pins which no longer fit pyproject.toml cannot block their own repair.
 $(BIN)/uv: | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/python -m pip install -qq uv
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "$(TOO_OLD)")'
