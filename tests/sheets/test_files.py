@@ -140,6 +140,22 @@ def test_results_follow_rows_that_were_added_removed_and_sorted(source):
     assert kept_files(source) == []
 
 
+def test_the_out_file_follows_the_source_when_there_is_nothing_to_write(source):
+    run(source)
+    save(source, [ROWS[0], ROWS[3], ROWS[1]])
+    Driver(sheet_of(source)).close()
+    assert results(source) == [("c", "v-c"), ("a", "v-a")]
+
+
+def test_a_source_that_has_lost_its_input_column_costs_no_results(source):
+    run(source)
+    save(source, [["other"], ["x"]])
+    sheet = sheet_of(source)
+    sheet.head(soon())
+    sheet.close(True, soon())
+    assert results(source) == DONE
+
+
 def test_rows_with_equal_inputs_keep_their_own_results(source):
     save(source, [["name", "town"], ["a", "Oslo"], ["a", "Rome"]])
     with working_on(source) as driver:

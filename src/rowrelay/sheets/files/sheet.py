@@ -6,7 +6,7 @@ Deadlines go unused: nothing here waits for a network, and no platform cuts a lo
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -14,7 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from rowrelay.deadline import Deadline
 from rowrelay.engine.headers import plain
 from rowrelay.engine.job import FileTab
-from rowrelay.engine.layout import DETAIL, STATUS
+from rowrelay.engine.layout import DETAIL, STAMP_PREFIX, STATUS
 from rowrelay.engine.ports import Changes, Guard, Moved, Row, Taken, Value, View
 from rowrelay.errors import SetupError
 from rowrelay.sheets.files.cells import MOST_COLUMNS, cell_at, put
@@ -72,18 +72,7 @@ class FileSheet:
         return self._kind.read_back(value)
 
     def claim(self, holder: str, view: View, deadline: Deadline) -> None:
-        if self._lock:
-            return
-        with self._turn():
-            lock = FileLock(self._paths.lock, thread_local=False, is_singleton=True)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                raise Taken(f"Another rowrelay is working on {self._paths.source.name}.") from None
-            self._lock = lock
-            tab = self._refresh()  # if another process came first, the next read finds that out
-            tab.copy.facts.inputs |= self._inputs
-            tab.copy.commit()
+        self._take()
 
     def probe(self, deadline: Deadline) -> bool:
         return True
@@ -129,6 +118,9 @@ class FileSheet:
     def close(self, release: bool, deadline: Deadline) -> None:
         with self._turn():
             try:
+                if release and self._out_file_lags():
+                    with suppress(Taken):  # then its holder saves it
+                        self._take()
                 if self._lock:
                     self._save(self._refresh(), now=release)
             finally:
@@ -154,6 +146,20 @@ class FileSheet:
                 f"Cannot use {self._paths.working_copy}: {error}. If it is damaged, delete it."
             ) from None
 
+    def _take(self) -> None:
+        if self._lock:
+            return
+        with self._turn():
+            lock = FileLock(self._paths.lock, thread_local=False, is_singleton=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise Taken(f"Another rowrelay is working on {self._paths.source.name}.") from None
+            self._lock = lock
+            tab = self._refresh()  # if another process came first, the next read finds that out
+            tab.copy.facts.inputs |= self._inputs
+            tab.copy.commit()
+
     def _refresh(self) -> Tab:
         stored = WorkingCopy.find(self._paths.working_copy)
         tab = self._opened
@@ -167,6 +173,15 @@ class FileSheet:
             tab = Tab(tab.copy.copied(self._paths.working_copy), tab.title)
         self._opened = tab
         return tab
+
+    def _out_file_lags(self) -> bool:
+        """An edit can leave a run nothing to write, and so no cause to claim."""
+        tab = self._opened
+        if not (tab and tab.copy.is_draft and self._paths.out.exists()):
+            return False
+        headers = tab.header()[1]
+        is_stamped = any(header.startswith(STAMP_PREFIX) for header in headers)
+        return is_stamped and self._inputs <= {*map(plain, headers)}
 
     def _still_good(self, draft: WorkingCopy, stored: WorkingCopy | None) -> bool:
         return self._drafted_from == (stored and stored.facts) and is_current(draft, self._paths)
