@@ -54,7 +54,8 @@ def figures(status: Status) -> dict[str, str | datetime]:
     if status.rate:
         shown["Rate"] = f"{status.rate:,.{1 if status.rate < 10 else 0}f} rows/min"
     shown["Calls"] = f"{status.fetches:,}"
-    shown["Cache hits"] = f"{status.cache_hits:,}"
+    if status.cache_hits:
+        shown["Cache hits"] = f"{status.cache_hits:,}"
     if status.daily_calls:
         shown["Budget used today"] = f"{status.calls_today:,} of {status.daily_calls:,}"
     return {label: figure for label, figure in shown.items() if figure}

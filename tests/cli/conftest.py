@@ -1,10 +1,12 @@
 import os
 import subprocess
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import pytest
 
 from rowrelay.cli import main
+from tests.standins.function import Function
 from tests.web.project import ROWRELAY, Project
 
 
@@ -44,6 +46,14 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def project(tmp_path, api):
     return Project(tmp_path, api)
+
+
+@pytest.fixture
+def cloud(project, firestore, scheduler, sheets):
+    """Starts the project's function as Cloud Run does, on the stand-ins."""
+    env = firestore.env | scheduler.env | sheets.env | {"K_SERVICE": "rowrelay"}
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(Function(project.jobs, env))
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
-"""init, doctor and plan, and what any command makes of bad input."""
+"""init and plan, and what any command makes of bad input."""
 
 import re
+from importlib.metadata import version
 
 import pytest
+
+from tests.rig import lookup, write_jobs
 
 
 def test_init_leads_to_a_first_run(rowrelay, launch, tmp_path, monkeypatch):
@@ -18,9 +21,9 @@ def test_init_leads_to_a_first_run(rowrelay, launch, tmp_path, monkeypatch):
 
 def test_init_keeps_an_existing_jobs_file(rowrelay, project):
     project.jobs.write_text("# mine")
-    code, _, err = rowrelay("init")
-    assert (code, project.jobs.read_text()) == (1, "# mine")
-    assert "jobs.toml" in err
+    code, out, _ = rowrelay("init")
+    assert (code, project.jobs.read_text()) == (0, "# mine")
+    assert "Kept jobs.toml" in out and "run emails" not in out
 
 
 def test_plan_forecasts_without_a_call_or_a_write(rowrelay, project):
@@ -37,22 +40,22 @@ def test_plan_forecasts_without_a_call_or_a_write(rowrelay, project):
     assert not (project.folder / "job.out.csv").exists()
 
 
-def test_doctor_checks_every_job_and_fails_if_one_does(rowrelay, project):
-    project.add("misspelt", ["a"], 'columns = { id = "no such header" }')
-    project.add("healthy", ["a"])
+def test_plan_masks_secrets_and_leaves_a_google_sheet_alone(
+    rowrelay, sheets, api, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("KEY", "open/sesame 123")
+    options = {"url": api.url + "/?id={id}&key=${KEY}", "headers": {"X-Key": "${KEY}"}}
+    write_jobs(tmp_path, job=lookup(sheets.add([["id"], ["a"]]), api, options))
 
-    code, out, _ = rowrelay("doctor")
+    code, out, err = rowrelay("plan", "job")
 
-    assert code == 1
-    assert re.search("columns +FAIL .*no such header", out)
-    assert "FAIL" not in out.partition("\nhealthy\n")[2]
-    assert rowrelay("doctor", "healthy").code == 0
+    assert (code, f"{api.url}/?id=a&key=" in out, "sesame" in out + err) == (0, True, False)
+    assert (api.requests, sheets.writes) == ([], [])
 
 
 @pytest.mark.parametrize(
     ("command", "code", "words"),
     [
-        ("", 2, "COMMAND"),
         ("runn job", 2, "'run'"),
         ("run", 2, "NAME"),
         ("run job --limit 0", 2, "from 1 up"),
@@ -65,6 +68,8 @@ def test_doctor_checks_every_job_and_fails_if_one_does(rowrelay, project):
         ("doctor jbo", 1, "jbo"),
         ("status jbo", 1, "jbo"),
         ("plan misspelt", 1, "no such header"),
+        ("run misspelt", 1, "no such header"),
+        ("pause jbo", 1, "jbo"),
         ("start job", 1, "rowrelay run job"),
         ("init jobs.toml", 1, "jobs.toml"),
     ],
@@ -85,6 +90,14 @@ def test_without_a_jobs_file_it_points_to_init(rowrelay, command):
     code, _, err = rowrelay(*command.split())
     assert code == 1
     assert "rowrelay init" in err
+
+
+def test_the_bare_command_gives_help(rowrelay):
+    assert rowrelay() == rowrelay("--help")
+
+
+def test_it_tells_its_version(rowrelay):
+    assert rowrelay("--version") == (0, f"rowrelay {version('rowrelay')}\n", "")
 
 
 def test_help_imports_no_library(launch):

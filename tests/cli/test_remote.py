@@ -15,6 +15,8 @@ from google.auth import jwt
 from rowrelay.cli.remote import checked
 from rowrelay.errors import SetupError
 from tests.standins.api import DROP, Api, Reply
+from tests.standins.waiting import wait_until
+from tests.web.project import forward
 
 NO_JOBS = {"jobs": []}
 
@@ -70,6 +72,31 @@ def test_gclouds_token_is_sent_and_renewed_once_it_is_refused(deployed, rowrelay
     assert rowrelay("status").code == 0
     first, second = tokens(deployed)
     assert first != second and second.startswith("Bearer token.")
+
+
+def test_a_cloud_run_is_steered_from_start_to_end(
+    deployed, cloud, scheduler, project, sheets, rowrelay, monkeypatch
+):
+    monkeypatch.setattr("rowrelay.cli.control.WATCH_SECONDS", 0.1)
+    tab = sheets.add([["id"], *([f"id{number}"] for number in range(2000))])
+    project.add_on(tab.url, "job", 'rate = "10/s"')
+    function = cloud()
+    schedule = scheduler.add("rowrelay-job", f"{function.url}/jobs/job/tick", period=1)
+    deployed.behaviour = lambda request: forward(request, function.url)
+
+    assert rowrelay("start", "job").out.startswith("job: running")
+    wait_until(lambda: project.calls("job"))
+    assert rowrelay("pause", "job").out.startswith("job: paused")
+    schedule.wait_until_paused()
+    assert rowrelay("cancel", "job").out.startswith("job: cancelled")
+    done = tab.column("status").count("DONE")
+
+    assert rowrelay("start", "job", "--limit", "2").code == 0
+    code, out, _ = rowrelay("status", "job", "--watch", "--json")
+
+    last = json.loads(out.splitlines()[-1])
+    assert (code, last["state"], last["rows"]["done"]) == (0, "done", done + 2)
+    assert all(token.startswith("Bearer token.") for token in tokens(deployed))
 
 
 def test_without_gcloud_a_key_gives_the_token(deployed, gcloud, pem, api, rowrelay, monkeypatch):

@@ -5,11 +5,14 @@ import re
 import signal
 import threading
 
+import openpyxl
 import pytest
 
 from tests.standins.api import HANG, value_of_id
 from tests.standins.waiting import wait_until
 
+IDS = [f"id{number}" for number in range(200)]
+SLOW = 'rate = "10/s"'
 TERMINAL = {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}
 
 
@@ -39,23 +42,58 @@ def test_a_trial_then_the_rest_in_slices_then_the_errors(project, launch):
     assert project.calls("job")[8:] == ["bad"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
-def test_an_interrupted_run_goes_on_without_repeating_a_call(project, launch, stop):
-    project.add("job", range(60), 'rate = "10/s"')
-    running = launch("run", "job")
-    wait_until(lambda: len(project.calls("job")) >= 3)
+@pytest.fixture(params=["csv", "xlsx", "google"])
+def records(request, project):
+    """Adds a slow job on each kind of sheet, and gives a way to read its rows."""
+    rows = [["id"], *([id] for id in IDS)]
+    if request.param == "csv":
+        project.add("job", IDS, SLOW)
+        return lambda: project.results("job")
+    if request.param == "google":
+        tab = request.getfixturevalue("sheets").add(rows)
+        project.add_on(tab.url, "job", SLOW)
+        return tab.records
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(project.folder / "job.xlsx")
+    project.add_on("job.xlsx", "job", SLOW)
 
+    def read():
+        header, *cells = openpyxl.load_workbook(project.folder / "job.out.xlsx").active.values
+        return [dict(zip(header, row, strict=True)) for row in cells]
+
+    return read
+
+
+def stop_after_some_calls(project, running, stop):
+    enough = len(project.calls("job")) + 3
+    wait_until(lambda: len(project.calls("job")) >= enough)
     running.process.send_signal(stop)
-    code, out, _ = running.end()
+    return running.end()
 
+
+def test_a_run_goes_on_after_ctrl_c_and_after_a_kill(project, launch, records):
+    code, out, _ = stop_after_some_calls(project, launch("run", "job"), signal.SIGINT)
+    assert (code, out.startswith("job: paused"), "rowrelay run job" in out) == (130, True, True)
+    before_the_kill = project.calls("job")
+    marked = {row["id"]: row["status"] for row in records() if row["status"]}
+    assert marked == dict.fromkeys(before_the_kill, "DONE")
+
+    stop_after_some_calls(project, launch("run", "job"), signal.SIGKILL)
+    project.jobs.write_text(project.jobs.read_text().replace(SLOW, ""))
+    code, out, _ = launch("run", "job").end()
+
+    assert (code, "200: 200 done" in out) == (0, True)
+    found = [(row["id"], row["value"], row["status"]) for row in records()]
+    assert found == [(id, f"v-{id}", "DONE") for id in IDS]
+    assert {project.calls("job").count(id) for id in before_the_kill} == {1}
+
+
+def test_sigterm_pauses_like_ctrl_c(project, launch):
+    project.add_endless("job")
+    code, out, _ = stop_after_some_calls(project, launch("run", "job"), signal.SIGTERM)
     assert (code, out.startswith("job: paused")) == (130, True)
-    assert "rowrelay run job" in out
-    assert {row["status"] for row in project.results("job")} == {"DONE", ""}
-
-    project.jobs.write_text(project.jobs.read_text().replace("10/s", "1000/s"))
-    assert launch("run", "job").end().code == 0
-    assert sorted(map(int, project.calls("job"))) == list(range(60))
-    assert [row["value"] for row in project.results("job")] == [f"v-{id}" for id in range(60)]
 
 
 def test_a_second_ctrl_c_quits_at_once_and_the_next_run_waits_for_the_lease(project, launch):

@@ -1,7 +1,9 @@
-"""A folder of jobs on CSV files, and `rowrelay serve` on it. The CLI's tests use these too."""
+"""A folder of jobs, and `rowrelay serve` on it. The CLI's tests use these too."""
 
 import csv
 import sys
+
+import requests
 
 from tests.standins.api import Reply, value_of_id
 from tests.standins.function import Function
@@ -26,6 +28,19 @@ def refuse_bad_ids(request):
     return Reply(404) if request.query["id"].startswith("bad") else value_of_id(request)
 
 
+def forward(request, url):
+    """As a proxy does, it rewrites Host and passes on the other headers."""
+    answer = requests.request(
+        request.method,
+        url + request.path,
+        headers={name: value for name, value in request.headers.items() if name != "Host"},
+        data=request.body,
+        allow_redirects=False,
+        timeout=60,
+    )
+    return Reply(answer.status_code, answer.content, dict(answer.headers))
+
+
 class Project:
     def __init__(self, folder, api):
         self.folder = folder
@@ -35,9 +50,12 @@ class Project:
         (folder / "echo.py").write_text(ECHO)
 
     def add(self, name, ids, *lines):
-        """A job that asks the API about each id."""
+        """A job that asks the API about each id, in a CSV file."""
+        self.add_on(self._csv(name, ids), name, *lines)
+
+    def add_on(self, sheet, name, *lines):
         options = f'{{ url = "{self.api.url}/{name}?id={{id}}", outputs = {{ value = "value" }} }}'
-        self._add(name, ids, 'handler = "http"', f"options = {options}", *lines)
+        self._add(sheet, name, 'handler = "http"', f"options = {options}", *lines)
 
     def add_endless(self, name):
         """A job that outlasts any test."""
@@ -45,7 +63,7 @@ class Project:
 
     def add_echo(self, name, ids):
         """A job whose outcomes, errors ("fail ...") and failure ("stop ...") quote its cells."""
-        self._add(name, ids, 'handler = "echo:echo"')
+        self._add(self._csv(name, ids), name, 'handler = "echo:echo"')
 
     def calls(self, name):
         return [request.query["id"] for request in self.api.requests if request.path == f"/{name}"]
@@ -54,11 +72,14 @@ class Project:
         with (self.folder / f"{name}.out.csv").open(newline="", encoding="utf-8-sig") as file:
             return list(csv.DictReader(file))
 
-    def _add(self, name, ids, *lines):
+    def _csv(self, name, ids):
         with (self.folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([["id"], *([id] for id in ids)])
+        return f"{name}.csv"
+
+    def _add(self, sheet, name, *lines):
         with self.jobs.open("a") as file:
-            print(f"[jobs.{name}]", f'sheet = "{name}.csv"', *lines, sep="\n", file=file)
+            print(f"[jobs.{name}]", f'sheet = "{sheet}"', *lines, sep="\n", file=file)
 
 
 class Watched(Function):

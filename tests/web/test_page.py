@@ -5,14 +5,13 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
-import requests
 from playwright.sync_api import expect, sync_playwright
 
 from rowrelay.overview import Overview
 from rowrelay.report import Counts, RowError, Status
 from rowrelay.web import page as status_page
 from tests.standins.api import Api, Reply
-from tests.web.project import Project, Serve
+from tests.web.project import Project, Serve, forward
 
 HOW_TO_INSTALL = "The page's tests need `chromium` on PATH. On Debian: apt-get install chromium"
 FLAGS = [
@@ -20,7 +19,7 @@ FLAGS = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-MARKUP = "<img src=x onerror=\"document.title='hit'\"></td><script>document.title='hit'</script>"
+MARKUP = "</td><img src=x onerror=\"document.title='hit'\">"
 
 expect.set_options(timeout=60_000)
 
@@ -58,20 +57,8 @@ def serve(project):
 
 @pytest.fixture
 def proxy(serve):
-    """Like `gcloud run services proxy`, it rewrites Host and passes on the other headers."""
-
-    def forward(request):
-        answer = requests.request(
-            request.method,
-            serve.url + request.path,
-            headers={name: value for name, value in request.headers.items() if name != "Host"},
-            data=request.body,
-            allow_redirects=False,
-            timeout=60,
-        )
-        return Reply(answer.status_code, answer.content, dict(answer.headers))
-
-    with Api(forward) as proxy:
+    """Stands in for `gcloud run services proxy`."""
+    with Api(lambda request: forward(request, serve.url)) as proxy:
         yield proxy
 
 

@@ -15,7 +15,8 @@ INTERRUPTED = 130  # what a shell reports after Ctrl-C
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a cell can hold any script
-    arguments = vars(parser().parse_args(argv))
+    words = sys.argv[1:] if argv is None else argv
+    arguments = vars(parser().parse_args(words or ["--help"]))
     try:
         command = resolve_name(f"{__name__}.{arguments.pop('command')}")
         return int(command(**arguments))

@@ -1,6 +1,12 @@
 """Each command's arguments, which are named after the parameters of its function."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    RawDescriptionHelpFormatter,
+)
 from pathlib import Path
 from typing import NoReturn
 
@@ -12,13 +18,23 @@ class _Parser(ArgumentParser):
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 
 
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(parser.prog, version("rowrelay"))
+        parser.exit()
+
+
 def parser() -> ArgumentParser:
     root = _Parser(
         prog="rowrelay",
         description="Call an API or run code for every row of a Google Sheet, CSV or XLSX file.",
-        epilog="Jobs are read from jobs.toml, or from the file that ROWRELAY_JOBS names. "
+        epilog="Jobs are read from jobs.toml, or from the file that ROWRELAY_JOBS names.\n"
         "To try it: rowrelay init && rowrelay run emails",
+        formatter_class=RawDescriptionHelpFormatter,
     )
+    root.add_argument("--version", action=_Version, nargs=0, dest=SUPPRESS, help="show the version")
     commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(function: str, summary: str, *groups: _Parser) -> ArgumentParser:
@@ -37,10 +53,12 @@ def parser() -> ArgumentParser:
     url.add_argument("--url", help="the function's address (default: ROWRELAY_URL)")
 
     init = add("prepare:init", "write a starter jobs file and samples")
-    init.add_argument("folder", metavar="FOLDER", nargs="?", type=Path, default=Path())
+    init.add_argument(
+        "folder", metavar="FOLDER", nargs="?", type=Path, default=Path(), help="default: this one"
+    )
     add("prepare:doctor", "check credentials, sheet, columns, store and schedule", any_job, url)
     add("prepare:plan", "forecast a run, with no API call and no write", job, rows)
-    run = add("foreground:run", "do a whole run in this process", job, rows)
+    run = add("foreground:run", "do a whole run on this machine; Ctrl-C pauses it", job, rows)
     run.add_argument("--rows-per-slice", type=_count, metavar="N", help="end slices after N rows")
     serve = add("server:serve", "serve the function and its status page on this machine")
     serve.add_argument("--port", type=_port, default=8080, help="default: 8080; 0 takes any")

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 from rich.console import Group
@@ -39,13 +40,7 @@ def cancel(name: str, url: str | None) -> int:
 
 
 def status(name: str | None, url: str | None, watch: bool, as_json: bool) -> int:
-    function = function_at(url)
-    relay = function or in_process()
-
-    def look() -> Overview:
-        if name is not None:
-            return Overview([relay.status(name)])
-        return function.survey() if function else survey(relay)
+    look = _viewer(name, url)
 
     def print_json(overview: Overview) -> None:
         shown = overview if name is None else overview.jobs[0]
@@ -60,6 +55,14 @@ def status(name: str | None, url: str | None, watch: bool, as_json: bool) -> int
         out.print(display.of_overview(overview))
     failed = any(job.state == "failed" for job in overview.jobs)
     return 1 if overview.problems or (watch and failed) else 0
+
+
+def _viewer(name: str | None, url: str | None) -> Callable[[], Overview]:
+    function = function_at(url)
+    if name is None:
+        return function.survey if function else partial(survey, in_process())
+    relay = function or in_process()
+    return lambda: Overview([relay.status(name)])
 
 
 def _expect(state: str, status: Status) -> int:

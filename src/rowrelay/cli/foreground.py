@@ -68,7 +68,8 @@ class _Runner:
             report = self._relay.tick(
                 self._name, rows=self._rows_per_slice, interrupt=self.interrupt
             )
-            if report.state not in ACTIVE:
+            # Not the report's state: a start that raced this slice's end has begun another run.
+            if self._relay.status(self._name).state not in ACTIVE:
                 return
             self._reports.put(report)
             if self.interrupt.wait(REST_SECONDS.get(report.stopped, 0)):

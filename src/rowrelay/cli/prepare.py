@@ -12,10 +12,12 @@ from rowrelay.report import Check
 
 
 def init(folder: Path) -> int:
-    for path in starter.write(folder):
-        out.print(plain(f"Wrote {path}"))
+    written = starter.write(folder)
+    for path in (folder / name for name in starter.FILES):
+        out.print(plain(f"Wrote {path}" if path in written else f"Kept {path}, which exists"))
+    command = "run emails" if folder / "jobs.toml" in written else "status"
     go_there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
-    out.print(plain(f"Next: {go_there}rowrelay run emails", "bold"))
+    out.print(plain(f"Next: {go_there}rowrelay {command}", "bold"))
     return 0
 
 

@@ -1,11 +1,14 @@
 """A request's parameters. None is ever ignored: a lost `limit` would run the whole sheet."""
 
+import re
 from collections.abc import Sequence
+from typing import get_args
 
 import msgspec
 from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wrappers import Request
 
+from rowrelay.engine.record import Redo
 from rowrelay.errors import SetupError
 
 FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
@@ -13,14 +16,14 @@ MOST_BYTES = 10_000
 
 
 def of_start(request: Request) -> tuple[str | None, int | None]:
-    """`redo` and `limit`, in the right types. Their values are for `start` to judge."""
+    """`redo` and `limit`."""
     given = read(request, known=("redo", "limit"))
-    try:
-        return given.get("redo"), int(given["limit"]) if "limit" in given else None
-    except ValueError:
-        raise SetupError(
-            f"limit must be a whole number of rows, such as 100, not {given['limit']!r}."
-        ) from None
+    redo, limit = given.get("redo"), given.get("limit")
+    if redo not in (None, *get_args(Redo)):
+        raise SetupError(f"redo must be one of {', '.join(get_args(Redo))}, not {redo!r}.")
+    if limit is not None and not re.fullmatch(r"[1-9][0-9]{0,14}", limit):
+        raise SetupError(f"limit must be a whole number of rows, from 1 up, not {limit!r}.")
+    return redo, None if limit is None else int(limit)
 
 
 def read(request: Request, known: Sequence[str]) -> dict[str, str]:
