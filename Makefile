@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install -qq -r requirements.txt
 # More workers than a small machine has cores, because most tests wait on a server.
-WORKERS ?= 4
+TEST_WORKERS ?= 4
 DEMO := .rowrelay/demo
 TOO_OLD := rowrelay needs Python 3.11 or later. Name one: make PYTHON=python3.13
 
@@ -15,7 +15,7 @@ demo: install
 	@echo && sed 's/,[^,]*$$//' $(DEMO)/examples/emails.out.csv # without the stamp column
 
 test: install-dev
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal
+	$(BIN)/pytest -n $(TEST_WORKERS) --dist worksteal
 
 lint: install-dev
 	$(BIN)/ruff check
@@ -26,7 +26,7 @@ bench: install-dev
 	$(BIN)/python -m benchmarks
 
 simulate: install-dev
-	ROWRELAY_SCHEDULES=1000 $(BIN)/pytest -n $(WORKERS) --timeout 0 tests/simulation
+	ROWRELAY_SCHEDULES=1000 $(BIN)/pytest -n $(TEST_WORKERS) --timeout 0 tests/simulation
 
 # Keeps the pins that still fit. `make requirements UPGRADE=1` takes the newest of everything.
 requirements: $(BIN)/uv
