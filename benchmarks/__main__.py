@@ -6,7 +6,7 @@ import sys
 import time
 from argparse import ArgumentParser
 
-from benchmarks import speed
+from benchmarks import cost, limits, rivals, slices, speed
 from benchmarks.checks import WrongRun
 from tests.conftest import OUTSIDE_SETTINGS
 
@@ -15,9 +15,16 @@ BENCHMARKS = {
     "throughput": speed.throughput,
     "throughput-100k": speed.throughput_100k,
     "throughput-200": speed.throughput_200,
+    "baselines": rivals.baselines,
+    "limits": limits.limits,
     "email": speed.email,
     "email-1m": speed.email_1m,
     "top-up": speed.top_up,
+    "duty-cycle": slices.duty_cycle,
+    "cold-start": slices.cold_start,
+    "idle-tick": slices.idle_tick,
+    "cost": cost.cost,
+    "edits": rivals.edits,
 }
 GROUPS = {"targets": list(BENCHMARKS)}
 

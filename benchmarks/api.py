@@ -57,6 +57,9 @@ class Api(Process):
     def set_latency(self, seconds):
         requests.get(f"{self.url}/latency={seconds}", timeout=10)
 
+    def forget_first_call(self):
+        requests.get(f"{self.url}/forget", timeout=10)
+
 
 def value_of(key):
     return f"v-{key}"
@@ -102,6 +105,8 @@ class Service:
     def _control(self, target):
         if target.startswith("/latency="):
             self._manner = replace(self._manner, latency=float(target.partition("=")[2]))
+        if target == "/forget":
+            self._tally.first = None
         return 0, 200, asdict(self._tally)
 
     def _answer(self, target):

@@ -34,6 +34,7 @@ def emulator():
 class Run:
     rows: int
     seconds: float  # from the first tick to the paused schedule
+    starting: float  # seconds that `start` took to answer
     calls: list  # to Sheets
     ticks: list
     cpu: float
@@ -109,7 +110,7 @@ class Stage(Desk):
         self.sheets.calls.clear()
         self.schedule.ticks.clear()
         cpu = usage.cpu_seconds(self.function.pid)
-        self.start()
+        starting = self.start()
         try:
             self.schedule.wait_until_paused(LONGEST_RUN)
         except TimeoutError:
@@ -119,11 +120,16 @@ class Stage(Desk):
         expect(f"The run's state ({status['reason']})", status["state"], "done")
         seconds = self._paused - min(tick.started for tick in ticks)
         peak = usage.peak_mib(self.function.pid)
-        return Run(len(self.work), seconds, list(self.sheets.calls), ticks, cpu, peak)
+        return Run(len(self.work), seconds, starting, list(self.sheets.calls), ticks, cpu, peak)
 
     def start(self):
         reply = self.function.post("/jobs/job/start")
         expect(f"The answer to start ({reply.text.strip()})", reply.status_code, 200)
+        return reply.elapsed.total_seconds()
+
+    def tick(self):
+        """Work one slice, and say why it stopped."""
+        return self.function.post("/jobs/job/tick").json()["stopped"]
 
     def status(self):
         return self.function.get("/jobs/job").json()

@@ -50,3 +50,26 @@ def tick_until_stopped(relay, name="job", most_slices=30):
 def run(relay, name="job", **terms):
     relay.start(name, **terms)
     return tick_until_stopped(relay, name)
+
+
+def relay_with(folder, tab, handler, timing=QUICK, **keys):
+    """For a job whose handler is defined in the test."""
+    relay = relay_for(folder, timing, job={"sheet": tab.url, "handler": "email", **keys})
+    relay.jobs = {"job": replace(relay.jobs["job"], handler=handler)}
+    return relay
+
+
+def ids(*values):
+    """The rows of a sheet with one column."""
+    return [["id"], *([value] for value in values)]
+
+
+def let_time_pass(relay, monkeypatch, seconds):
+    """Move on the store's clock, which is the one that runs go by."""
+    load = relay.store.load
+
+    def later(job, deadline):
+        snapshot = load(job, deadline)
+        return snapshot._replace(now=snapshot.now + seconds)
+
+    monkeypatch.setattr(relay.store, "load", later)
