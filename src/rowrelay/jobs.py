@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -15,7 +15,7 @@ from rowrelay import handlers, keys, secrets, units
 from rowrelay.config import convert, is_url, suggest
 from rowrelay.engine.condition import Condition
 from rowrelay.engine.headers import plain
-from rowrelay.engine.job import Job
+from rowrelay.engine.job import JOB_NAME, Job
 from rowrelay.errors import SetupError, UnknownJob
 from rowrelay.keys import Keys
 from rowrelay.secrets import Secrets
@@ -25,22 +25,23 @@ __all__ = ["Jobs", "parse_tab"]
 
 T = TypeVar("T")
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
-
 
 class _File(Struct):
     jobs: dict[str, Any] = field(default_factory=dict)
 
 
 class Jobs(Mapping[str, Job]):
-    """Reads the file at once and builds each job on first use, so one job cannot break another."""
+    """Reads the file and builds each job on first use, so one job cannot break another."""
 
     def __init__(self, path: Path | str, *, secrets_required: bool = True) -> None:
         self.path = Path(path)
         self._folder = self.path.absolute().parent
-        self._tables = _read(self.path)
         self._secrets_required = secrets_required
         self._built: dict[str, Job] = {}
+
+    @cached_property
+    def _tables(self) -> dict[str, Any]:
+        return _read(self.path)
 
     def __getitem__(self, name: str) -> Job:
         if name not in self._built:
@@ -95,7 +96,7 @@ class Jobs(Mapping[str, Job]):
             raise SetupError(hidden.mask(f"{self._place(name)}: {error}")) from None
 
     def _check_name(self, name: str) -> None:
-        if not _NAME.fullmatch(name):
+        if not JOB_NAME.fullmatch(name):
             raise SetupError(
                 "A job's name is up to 100 letters (A to Z), digits, hyphens and underscores, and "
                 "starts with a letter or digit. Rename it."

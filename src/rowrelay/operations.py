@@ -10,7 +10,7 @@ from rowrelay import webhook
 from rowrelay.deadline import Deadline
 from rowrelay.doctor import Doctor
 from rowrelay.engine import states, survey
-from rowrelay.engine.job import FileTab, GoogleTab, Job
+from rowrelay.engine.job import JOB_NAME, FileTab, GoogleTab, Job
 from rowrelay.engine.layout import input_headers
 from rowrelay.engine.other_sheet import read_column
 from rowrelay.engine.plan import make_plan
@@ -114,7 +114,6 @@ class Relay:
             job, self._sheet(job), timeline.calls.within(min(PATIENCE, self.timing.margin))
         )
         with suppress(Outage, Moved):  # the run will wait it out, and look for itself
-            self.schedule(job.name).is_on(table.deadline)
             survey.look_over(table, standing.record, most_windows=2)
             if not standing.busy:
                 self._opened[job.name] = table.sheet
@@ -145,9 +144,18 @@ class Relay:
         return Visit(name, equip, self.timing, timeline)
 
     def _steward(self, name: str, timeline: Timeline) -> Steward:
-        if name not in self.jobs:
-            self.jobs[name]  # it raises, naming the nearest
+        try:
+            self.jobs[name]
+        except SetupError:  # a run must be able to end when its job is gone or broken
+            if not self._has_run(name):
+                raise
         return Steward(name, self.store, self.schedule(name), self.timing, timeline)
+
+    def _has_run(self, name: str) -> bool:
+        if not JOB_NAME.fullmatch(name):
+            return False
+        standing = self._look(name)
+        return bool(standing.record.run.number or standing.wish)
 
     def _sheet(self, job: Job) -> Sheet:
         return self.open_tab(job.tab, job.name, input_headers(job))

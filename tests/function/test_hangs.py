@@ -79,7 +79,7 @@ def test_a_slice_answers_in_time_whatever_hangs(tmp_path, deploy, sheets, schedu
     assert not scheduler.jobs["rowrelay-scheduler"].enabled
     # The lease was given back, so the very next tick works.
     assert homes["writes"].post("/jobs/writes/tick").json()["stopped"] == "done"
-    assert_finished(tabs["writes"], 20)
+    assert_finished(tabs["writes"], 20, "writes")
 
 
 def test_a_slice_answers_in_time_when_firestore_hangs(deploy, firestore, sheets):

@@ -20,8 +20,8 @@ def statuses(tab):
     return Counter(filter(None, tab.column("status") if "status" in tab.headers else ()))
 
 
-def assert_finished(tab, count):
-    assert tab.headers == ["id", "note", "value", "status", "detail", "_stamp job"]
+def assert_finished(tab, count, job="job"):
+    assert tab.headers == ["id", "note", "value", "status", "detail", f"_stamp {job}"]
     wanted = [[id, f"note on {id}", f"v-{id}", "DONE"] for id in ids(count)]
     assert [row[:4] for row in tab.values()[1:]] == wanted
     assert not any(tab.column("detail"))

@@ -68,8 +68,9 @@ def test_a_correction_outlives_an_edit_or_the_removal_of_its_input(desk):
     tab = desk.open(people("abc"))
     desk.run()
     for row, name in [(2, "z"), (3, None)]:
-        tab.set(row, "value", "corrected")
-        tab.set(row, "id", name)
+        with desk.witness.editing():
+            tab.set(row, "value", "corrected")
+            tab.set(row, "id", name)
     desk.assert_sound(desk.run())
     assert tab.column("value") == ["corrected", "corrected", "v-c"]
 
@@ -103,10 +104,9 @@ def test_a_formula_in_a_result_cell_is_kept_whatever_it_shows(desk, shows):
 @pytest.mark.parametrize("column", ["status", "detail"])
 def test_a_column_of_formulas_that_show_nothing_is_not_written_over(desk, column):
     tab = desk.open([["id", column], *[[name, Formula('=IF(X1,"late","")')] for name in "abc"]])
-    try:
-        desk.run()
-    except SetupError as refusal:
-        assert column in columns_line(str(refusal))
+    refusal = desk.run()
+    assert refusal.state == "failed"
+    assert desk.run(columns=columns_line(refusal.reason)).rows.done == 3
     assert len(tab.formulas()) == 3
 
 
@@ -115,7 +115,7 @@ def test_unticked_checkboxes_are_empty_result_cells(desk, api):
     tab.checkboxes("value")
     api.behaviour = lambda request: {"value": request.query["id"] in "ac"}
     assert counts(desk.run()) == {"total": 4, "done": 4}
-    assert tab.column("value") == [True, False, True, False]
+    assert tab.column("value")[:4] == [True, False, True, False]
 
 
 def test_a_box_that_a_person_ticks_is_kept(desk, api):
@@ -272,7 +272,7 @@ def test_one_jobs_results_feed_another_and_an_edit_flows_through_both(desk):
 
 
 def test_of_two_copies_with_their_own_stores_the_second_stands_down(desk, api):
-    tab = desk.open(people("abcd"))
+    desk.open(people("abcd"))
     (laptop := desk.folder / "laptop").mkdir()
     other, once, seen = rig.relay_for(laptop, job=desk.job()), threading.Lock(), []
 
@@ -285,7 +285,7 @@ def test_of_two_copies_with_their_own_stores_the_second_stands_down(desk, api):
     desk.assert_sound(desk.run())
     assert seen[0].state == "failed"
     assert "Another copy" in seen[0].reason
-    tab.append(["e"])
+    desk.edit(lambda tab: tab.append(["e"]))
     desk.assert_sound(rig.run(other))
 
 

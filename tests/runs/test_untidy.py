@@ -128,7 +128,7 @@ def test_an_error_cell_is_not_sent_and_is_worked_once_it_is_mended(desk, api):
     status = desk.run()
     assert (counts(status), api.ids) == ({"total": 2, "done": 1, "error": 1}, ["b"])
     assert [(error.row, "#REF!" in error.detail) for error in status.errors] == [(2, True)]
-    tab.set(2, "id", "a")
+    desk.edit(lambda tab: tab.set(2, "id", "a"))
     desk.assert_sound(desk.run())
     assert tab.column("detail") == ["", ""]
 

@@ -1,5 +1,6 @@
 """A job, as the engine sees it once the jobs file has been checked."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from rowrelay.engine.condition import Condition
 from rowrelay.interface import Handler
 from rowrelay.secrets import Secrets
 
+JOB_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 DAY = 86_400.0
 
 

@@ -1,12 +1,14 @@
 """Finds the header row, and the job's columns in it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 
 from rowrelay.engine.headers import plain
 from rowrelay.engine.job import Job
-from rowrelay.engine.ports import HEAD_ROWS, View
+from rowrelay.engine.ports import HEAD_ROWS, Value, View
 from rowrelay.errors import SetupError
 
 STAMP_PREFIX = "_stamp "
@@ -23,6 +25,11 @@ class Layout:
     def first_row(self) -> int:
         return self.view.header_row + 1
 
+    def by_column(self, by_position: Mapping[int, Value]) -> dict[int, Value]:
+        """Values for a row's own cells, leaving out those whose column does not exist."""
+        own = self.view.own
+        return {at: value for n, value in by_position.items() if (at := own[n]) is not None}
+
 
 def input_headers(job: Job) -> list[str]:
     """The handler's inputs, then what `only_if` reads."""
@@ -38,7 +45,9 @@ def own_headers(job: Job) -> list[str]:
 def find_layout(job: Job, head: list[list[str]], needs_inputs: bool = True) -> Layout:
     inputs, own = input_headers(job), own_headers(job)
     required = [header for header in inputs if plain(header) not in map(plain, own)]
-    at = _header_row(head, required if needs_inputs else own[STAMP:], stamp=own[STAMP])
+    required = required if needs_inputs else own[STAMP:]
+    if (at := _header_row(head, required, stamp=own[STAMP])) is None:
+        raise _not_found(job, head, required)
     where = {header: _column(head[at], at, header) for header in inputs + own}
     headers = {column: head[at][column] for column in where.values() if column is not None}
     view = View(at, tuple(where[h] for h in inputs), tuple(where[h] for h in own), headers)
@@ -47,10 +56,9 @@ def find_layout(job: Job, head: list[list[str]], needs_inputs: bool = True) -> L
 
 def find_column(head: list[list[str]], header: str) -> View:
     """For a sheet that is only read."""
-    if not any(plain(cell) == plain(header) for row in head for cell in row):
+    if (at := _header_row(head, [header], stamp=STAMP_PREFIX)) is None:
         present = next((row for row in head if any(row)), [])
         raise SetupError(f'No column is headed "{header}". It has: {", ".join(present[:12])}.')
-    at = _header_row(head, [header], stamp=STAMP_PREFIX)
     column = _column(head[at], at, header) or 0
     return View(at, (column,), (), {column: head[at][column]})
 
@@ -63,13 +71,23 @@ def cell_name(row: int, column: int) -> str:
     return f"{letters}{row + 1}"
 
 
-def _header_row(head: list[list[str]], required: list[str], stamp: str) -> int:
+def columns_line(job: Job, renamed: Mapping[str, str]) -> str:
+    """The job's `columns` with these changes, to be pasted into the jobs file."""
+    quote = partial(json.dumps, ensure_ascii=False)
+    pairs = [
+        f"{name if name.isascii() and name.isidentifier() else quote(name)} = {quote(header)}"
+        for name, header in {**job.columns, **renamed}.items()
+    ]
+    return f"columns = {{ {', '.join(pairs)} }}"
+
+
+def _header_row(head: list[list[str]], required: list[str], stamp: str) -> int | None:
     rows = [[plain(cell) for cell in row] for row in head]
     stamped = [at for at, row in enumerate(rows) if plain(stamp) in row][:1]
     wanted = set(map(plain, required))
     fitting = [at for at in stamped or range(len(rows)) if wanted <= set(rows[at])]
     if not fitting:
-        raise _not_found(head, rows, required, stamped)
+        return None
 
     def width(at: int) -> int:
         return sum(map(bool, rows[at]))
@@ -85,25 +103,26 @@ def _header_row(head: list[list[str]], required: list[str], stamp: str) -> int:
     return first
 
 
-def _not_found(
-    head: list[list[str]], rows: list[list[str]], required: list[str], stamped: list[int]
-) -> SetupError:
+def _not_found(job: Job, head: list[list[str]], required: list[str]) -> SetupError:
+    rows = [[plain(cell) for cell in row] for row in head]
     if not any(map(any, rows)):
         return SetupError(
             f"The first {HEAD_ROWS} rows are empty. "
             f"Add a header row with {', '.join(required)}, or check the job's `tab`."
         )
 
-    def likeness(at: int) -> tuple[int, int]:
-        return sum(plain(header) in rows[at] for header in required), sum(map(bool, rows[at]))
+    def likeness(at: int) -> tuple[bool, int, int]:
+        row, stamp = rows[at], plain(STAMP_PREFIX + job.name)
+        return stamp in row, sum(plain(header) in row for header in required), sum(map(bool, row))
 
-    at = max(stamped or range(len(rows)), key=likeness)
+    at = max(range(len(rows)), key=likeness)
     absent = next(header for header in required if plain(header) not in rows[at])
     present = [cell.strip()[:40] for cell in head[at] if cell.strip()]
     nearest = get_close_matches(absent, present, 1) or ["its header"]
+    name = next((name for name, header in job.columns.items() if header == absent), absent)
     return SetupError(
         f'No column is headed "{absent}". Row {at + 1} has: {", ".join(present[:12])}. '
-        f'Add it, or name the one to use: columns = {{ "{absent}" = "{nearest[0]}" }}'
+        f"Add it, or name the one to use: {columns_line(job, {name: nearest[0]})}"
     )
 
 

@@ -12,6 +12,7 @@ from rowrelay.engine.gate import Gate
 from rowrelay.engine.hand import Hand
 from rowrelay.engine.intake import Intake
 from rowrelay.engine.journal import Journal
+from rowrelay.engine.leftovers import Leftovers
 from rowrelay.engine.ports import Moved, Taken
 from rowrelay.engine.reader import Reader
 from rowrelay.engine.rules import Rules
@@ -53,8 +54,8 @@ class Slice:
         self.table, self._journal, self._timing = table, journal, timing
         self._run, self._interrupt = record.run, interrupt
         self.gate = gate = Gate(job, journal, timing.call_timeout(job.call_timeout), timeline.calls)
-        self._rules = rules = Rules(job, record)
-        self._cells = cells = Cells(job, rules, table.sheet.read_back)
+        rules = Rules(job, record)
+        cells = Cells(job, rules, table.sheet.read_back)
         self._tenancy = tenancy = Tenancy(table, journal, timing)
         self._sweep = sweep = Sweep(job, record.run)
         self.calls = calls = Calls(gate, table.sheet.longest_text, read_column)
@@ -64,6 +65,7 @@ class Slice:
         self._hand = hand = Hand(job, intake, calls)
         self._reader = Reader(table, tenancy, rules, intake, hand, sweep, gate)
         self.writer = Writer(table, tenancy, rules, cells, hand, sweep, gate, timing.write_every)
+        self._leftovers = Leftovers(table, rules, cells, intake, gate)
         self._is_surveyed = False
         self._setbacks = 0
         self._counted = time.monotonic(), 0
@@ -85,7 +87,7 @@ class Slice:
             if stop.is_for_now:
                 self.table.sheet.close(False, self.table.step)
             else:
-                self._tenancy.leave(self._rules, self._cells)
+                self._tenancy.leave(self._leftovers.unmark)
         except (Outage, Moved, Taken, SetupError) as error:
             with suppress(Outage, SetupError):
                 self.table.sheet.close(True, self.table.deadline.within(self._timing.grace))

@@ -12,7 +12,7 @@ from rowrelay.engine.record import Record, Standing, State, Wish, look
 from rowrelay.engine.slice import Stop
 from rowrelay.engine.timing import Timeline, Timing
 from rowrelay.engine.visit import Visit
-from rowrelay.errors import Outage
+from rowrelay.errors import Interrupted, Outage
 
 MOST_FRUITLESS_SLICES = 10
 POLL = 0.2
@@ -56,9 +56,9 @@ class Steward:
     def ask(self, wish: Wish, visit: Visit, patience: Deadline) -> None:
         """Post a wish and see it heeded, here or by the slice at work, while patience lasts."""
         deadline = self._timeline.store
-        states.post(self._store, self._name, wish, deadline)
-        if wish.action == "start":
+        if wish.action == "start":  # first, so that a start that breaks off is still ticked
             self._schedule.switch(True, deadline)
+        states.post(self._store, self._name, wish, deadline)
         while (standing := self._look()).wish:
             if not standing.busy:
                 with (
@@ -67,12 +67,13 @@ class Steward:
                 ):
                     self._heed(journal, visit)
             elif states.carries_on(standing.record.run, standing.wish) or not patience.left:
+                self._align(is_on=None)
                 return
             else:
                 time.sleep(POLL)
         while wish.action != "start" and self._look().busy and patience.left:
             time.sleep(POLL / 4)
-        if self._align(is_on=wish.action == "start" or None) and wish.action == "start":
+        if self._align(is_on=None) and wish.action == "start":
             with suppress(Outage):
                 self._schedule.force_tick(deadline)
 
@@ -83,15 +84,7 @@ class Steward:
             states.move(run, "running", journal.now())
         if run.state != "running":
             return Outcome("waiting" if run.state == "waiting" else "idle", record)
-        if run.fruitless_slices >= MOST_FRUITLESS_SLICES:
-            trouble = run.trouble or "each ended before a row was finished."
-            reason = f"{MOST_FRUITLESS_SLICES} slices in a row got nowhere: {trouble}"
-            stop = visit(journal, Stop("failed", reason))
-        else:
-            # Counted beforehand, so that a slice that dies counts too.
-            run.slices += 1
-            run.fruitless_slices += 1
-            stop = visit(journal, None)
+        stop = self._visit(journal, visit)
         if stop.why in ("done", "failed", "paused", "waiting"):
             states.move(run, cast(State, stop.why), journal.now(), stop.reason)
             run.waiting_until = stop.until
@@ -99,6 +92,20 @@ class Steward:
             states.heed(record, journal.wish, journal.now())
             return Outcome(run.state if record.run is run else "cancelled", record)
         return Outcome(stop.why, record, stop.reason)
+
+    def _visit(self, journal: Journal, visit: Visit) -> Stop:
+        run = journal.record.run
+        # Counted and saved beforehand, so that a slice that dies counts too.
+        run.fruitless_slices += 1
+        with suppress(Interrupted):
+            journal.sync(self._timeline.calls)
+        if run.fruitless_slices <= MOST_FRUITLESS_SLICES:
+            run.slices += 1
+            return visit(journal, None)
+        trouble = run.trouble or "each ended before a row was finished."
+        stop = Stop("failed", f"{MOST_FRUITLESS_SLICES} slices in a row got nowhere: {trouble}")
+        # Tidying the sheet may kill the process too, so it is tried once.
+        return visit(journal, stop) if run.fruitless_slices == MOST_FRUITLESS_SLICES + 1 else stop
 
     def _heed(self, journal: Journal, visit: Visit) -> None:
         record = journal.record

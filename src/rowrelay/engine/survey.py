@@ -11,6 +11,7 @@ from rowrelay.engine.layout import (
     STATUS,
     Layout,
     cell_name,
+    columns_line,
     own_headers,
 )
 from rowrelay.engine.ports import Row
@@ -63,6 +64,14 @@ def examine(job: Job, layout: Layout, rows: Iterable[Row], survey: Survey) -> No
                     survey.filled[name] = survey.filled.get(name, 0) + 1
 
 
+def refuse_formulas(job: Job, layout: Layout, row: Row) -> None:
+    """One that shows nothing gets past `examine`, which sees values alone."""
+    for name, position in (("status", STATUS), ("detail", DETAIL)):
+        if len(row.own) + position in row.formulas and not row.own[STAMP]:
+            cell = cell_name(row.index_, layout.view.own[position] or 0)
+            raise _refusal(job, [name], f"holds a formula in {cell}")
+
+
 def conclude(job: Job, layout: Layout, survey: Survey) -> bool:
     """Whether an older script left DONE rows to adopt."""
     if layout.view.own[STAMP] is not None:
@@ -92,13 +101,7 @@ def _in_use(job: Job, layout: Layout, row: Row, name: str, position: int) -> Set
 
 
 def _refusal(job: Job, names: list[str], why: str) -> SetupError:
-    renamed = {**job.columns, **{name: f"{job.name} {name}" for name in names}}
-    line = ", ".join(f'{_toml_key(name)} = "{header}"' for name, header in renamed.items())
+    line = columns_line(job, {name: f"{job.name} {name}" for name in names})
     return SetupError(
-        f'The column "{job.header(names[0])}" {why}. '
-        f"Give this job a column of its own: columns = {{ {line} }}"
+        f'The column "{job.header(names[0])}" {why}. Give this job a column of its own: {line}'
     )
-
-
-def _toml_key(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() else f'"{name}"'

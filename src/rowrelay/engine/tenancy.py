@@ -1,16 +1,13 @@
 """What a job needs of a sheet before it writes there, and how it leaves it."""
 
-from functools import partial
+from collections.abc import Callable
 
 from rowrelay.deadline import Deadline
 from rowrelay.engine import survey
-from rowrelay.engine.cells import Cells
 from rowrelay.engine.journal import Journal
-from rowrelay.engine.layout import STATUS, own_headers
-from rowrelay.engine.ports import MOST_TAGS, Changes, Guard, Moved, Row
+from rowrelay.engine.layout import own_headers
+from rowrelay.engine.ports import Guard, Moved
 from rowrelay.engine.record import Survey
-from rowrelay.engine.rules import Rules
-from rowrelay.engine.stamp import PROCESSING
 from rowrelay.engine.table import MOST_MOVES, Table
 from rowrelay.engine.timing import Timing
 from rowrelay.errors import SetupError
@@ -77,7 +74,7 @@ class Tenancy:
                 raise Moved
         run.has_columns = True
 
-    def leave(self, rules: Rules, cells: Cells) -> None:
+    def leave(self, unmark: Callable[[Guard], None]) -> None:
         """Take Processing... off every row, and give up the claim."""
         record, table = self._record, self._table
         for _ in range(MOST_MOVES if record.claimed else 0):
@@ -86,25 +83,10 @@ class Tenancy:
                     table.open(needs_inputs=False)
                     self.claim()
                 if record.marked:
-                    self._unmark(rules, cells)
+                    unmark(self.guard)
+                    record.marked = False
                 break
             except Moved:
                 continue
         self._sheet.close(True, table.step)
         record.claimed = False
-
-    def _unmark(self, rules: Rules, cells: Cells) -> None:
-        table, view = self._table, self._table.layout.view
-
-        def decide(column: int, rows: list[Row]) -> Changes:
-            self._journal.check()
-            edits = {row.index_: cells.unmark(rules.judge(row)) for row in rows}
-            return {index: {column: edit[STATUS]} for index, edit in edits.items() if edit}
-
-        if (column := view.own[STATUS]) is not None:
-            windows = table.scan(status_only=True)
-            marked = [row.index_ for rows in windows for row in rows if row.own == (PROCESSING,)]
-            for at in range(0, len(marked), MOST_TAGS):
-                some = marked[at : at + MOST_TAGS]
-                self._sheet.write(some, view, partial(decide, column), self.guard, table.step)
-        self._record.marked = False

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from rowrelay.deadline import Deadline
-from rowrelay.engine import results
+from rowrelay.engine import results, survey
 from rowrelay.engine.cells import Cells, Edits
 from rowrelay.engine.gate import Gate
 from rowrelay.engine.hand import Hand
@@ -106,12 +106,14 @@ class Writer:
         self, rows: list[Row], planned: dict[int, tuple[Item, Edits]], filled: set[int]
     ) -> Changes:
         self._journal.check()
-        guard, columns = self._tenancy.guard, self._table.layout.view.own
+        guard, layout = self._tenancy.guard, self._table.layout
         by_inputs: dict[str, Item] | None = None
         changes: dict[int, dict[int, Value]] = {}
         filled.clear()
         for row in rows:
             item, edits = planned[row.index_]
+            if row.formulas:
+                survey.refuse_formulas(self._gate.job, layout, row)
             if row[:3] != item.verdict.row[:3]:
                 # Rows have moved or been edited. A result for what is here now is still good.
                 by_inputs = by_inputs or self._results_by_inputs()
@@ -127,11 +129,7 @@ class Writer:
             if item.result:
                 filled.add(row.index_)
             self._run.has_kept_cells |= self._cells.notes_kept(edits)
-            changes[row.index_] = {
-                column: value
-                for position, value in edits.items()
-                if (column := columns[position]) is not None
-            }
+            changes[row.index_] = layout.by_column(edits)
         if self._tenancy.guard != guard and guard.works:
             raise Moved  # there is a person's value here after all, so every row needs its tag
         return changes

@@ -11,6 +11,7 @@ LOCALES = {  # the decimal mark, the thousands mark, the short date
     "en_GB": (".", ",", "dd/MM/yyyy"),
     "de_DE": (",", ".", "dd.MM.yyyy"),
     "fr_FR": (",", "\N{NARROW NO-BREAK SPACE}", "dd/MM/yyyy"),
+    "sv_SE": (",", "\N{NO-BREAK SPACE}", "yyyy-MM-dd"),
     "pt_BR": (",", ".", "dd/MM/yyyy"),
 }
 DEFAULT_PATTERNS = {
