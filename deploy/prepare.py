@@ -14,7 +14,7 @@ from pathlib import Path
 
 from rowrelay.engine.job import FileTab, GoogleTab, Job
 from rowrelay.errors import SetupError
-from rowrelay.handlers.python import _is_users, _sources
+from rowrelay.handlers.python import is_users, sources
 from rowrelay.jobs import Jobs
 from rowrelay.settings import Settings
 from rowrelay.tabs import parse_tab
@@ -82,8 +82,8 @@ def _modules(folder: Path) -> set[Path]:
         file = Path(vars(module).get("__file__") or "")
         if name == __name__ or file.is_relative_to(sysconfig.get_path("stdlib")):
             continue  # both can lie below the jobs file
-        if file.suffix == ".py" and _is_users(file, folder):
-            list(_sources(file, folder, found))
+        if file.suffix == ".py" and is_users(file, folder):
+            list(sources(file, folder, found))
     return found
 
 

@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from rowrelay.engine import writer
 from tests.rig import tick_until_stopped
 from tests.runs.edits_desk import MOMENTS, Desk, counts, people, writes_results
 from tests.standins.sheets import Formula
@@ -209,3 +210,29 @@ def test_3000_rows_under_inserts_deletes_and_sorts_end_with_none_wrong_and_no_no
     desk.assert_sound(status)
     assert counts(status) == {"total": 2987, "done": 2987}
     assert len(set(tab.column("remarks"))) == 2987
+
+
+@pytest.mark.parametrize("write", [2, 3, 5])
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize("edit", ["shuffle", "insert", "outage"])
+def test_a_batch_that_is_read_back_during_the_next_write_is_checked_as_well(
+    desk, sheets, monkeypatch, write, moment, edit
+):
+    monkeypatch.setattr(writer, "LARGEST_BATCH", 50)
+    sheets.habits.tags_follow_sorts = False
+    tab = desk.open(people(f"r{n:03}" for n in range(400)))
+    desk.run()
+    with desk.witness.editing():  # every result is then in the store, so batches queue up
+        for row in range(2, 402):
+            tab.set(row, "status", None)
+    edits = {
+        "shuffle": lambda: desk.edit(lambda tab: tab.shuffle()),
+        "insert": lambda: desk.edit(lambda tab: tab.insert_rows(3, {"id": "new"})),
+        "outage": lambda: sheets.fail(503, "read", times=3),
+    }
+    writes = itertools.count(1)
+    getattr(sheets, moment)(
+        "write", edits[edit], when=lambda call: writes_results(call) and next(writes) == write
+    )
+    desk.assert_sound(desk.run())
+    assert next(writes) > write

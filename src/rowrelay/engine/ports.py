@@ -100,10 +100,12 @@ class Sheet(Protocol):
         decide: Callable[[list[Row]], Changes],
         guard: "Guard",
         deadline: Deadline,
+        meanwhile: Callable[[], None] = ...,
     ) -> None:
         """Read the rows again and write what `decide` makes of them, unless anything moves.
 
         On Moved the write may be repeated from the start. Text is always written as text.
+        A sheet whose writes are slow calls `meanwhile` while one is on its way, on this thread.
         """
 
     def log(self, tab: str, line: Mapping[str, Value], deadline: Deadline) -> None:

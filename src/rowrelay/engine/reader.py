@@ -36,7 +36,16 @@ class Reader:
         is_hungry = hand.room_for_calls >= hand.appetite / 2 and hand.room >= MOST_ROWS / 4
         return is_hungry and self._sweep.has_unread and self.allowance > len(hand.items)
 
-    def read(self) -> None:
+    def read_on(self) -> bool:
+        """Read a window, if one is due."""
+        if not self.is_due:
+            return False
+        self._read()
+        if not self._hand.items:
+            self._gate.progress()
+        return True
+
+    def _read(self) -> None:
         hand, sweep = self._hand, self._sweep
         room = min(hand.room, self.allowance)
         fits = min(hand.room_for_calls / self._costly, room / self._pending)

@@ -120,13 +120,10 @@ class Slice:
             return None
         self._tenancy.keep_claim()
         hand.collect()
-        if has_read := reader.is_due:
-            reader.read()
-            if not hand.items:
-                self.gate.progress()
+        has_read = reader.read_on()
         is_stuck = not reader.is_due and (not hand.calls_wanted or self.calls.long_wait is not None)
         if self.writer.is_due(is_last=is_stuck):
-            self.writer.write()
+            self.writer.write(reader.read_on)
         elif not hand.items and not sweep.has_unread:
             return self._end_pass()
         elif is_stuck and (wait := self.calls.long_wait):
@@ -199,7 +196,7 @@ class Slice:
             try:
                 if not self.table.is_open:
                     self._open()
-                self.writer.write(with_marks=False)
+                self.writer.write()
             except Moved:
                 self.table.forget()
             except (Outage, Interrupted):

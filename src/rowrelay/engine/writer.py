@@ -1,6 +1,10 @@
 """Writes what is in hand, then reads it back to see that each row holds what it should."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from rowrelay.deadline import Deadline
 from rowrelay.engine import results, survey
@@ -8,7 +12,7 @@ from rowrelay.engine.cells import Cells, Edits
 from rowrelay.engine.gate import Gate
 from rowrelay.engine.hand import Hand
 from rowrelay.engine.intake import Item
-from rowrelay.engine.layout import STATUS
+from rowrelay.engine.layout import STATUS, Layout
 from rowrelay.engine.ports import MOST_TAGS, Changes, Entry, Moved, Row, Value
 from rowrelay.engine.results import Result
 from rowrelay.engine.rules import Need, Rules, Verdict
@@ -16,10 +20,20 @@ from rowrelay.engine.stamp import PROCESSING, Mark
 from rowrelay.engine.sweep import Sweep
 from rowrelay.engine.table import Table
 from rowrelay.engine.tenancy import Tenancy
+from rowrelay.errors import Interrupted, Outage
 
 SMALLEST_BATCH, LARGEST_BATCH = 50, 8_000
 BATCH_TEXT = 1_500_000  # characters
 STRAYS_OF_A_MOVE = 3  # fewer are taken for edits, which leave the other rows in place
+
+
+class Batch(NamedTuple):
+    planned: dict[int, tuple[Item, Edits]]  # by row
+    filled: set[int]  # the rows that were given a result
+
+    @property
+    def has_marks(self) -> bool:
+        return any(item.needs_call for item, _ in self.planned.values())
 
 
 class Writer:
@@ -39,56 +53,85 @@ class Writer:
         self._journal, self._run = gate.journal, gate.run
         self.written = self.reused = 0
         self._size = LARGEST_BATCH
+        self._unchecked: Batch | None = None
         self._next = Deadline.after(every / 4)  # the first results are shown soon
 
     def is_due(self, *, is_last: bool) -> bool:
         hand = self._hand
-        if hand.is_short_of_sends:
+        if hand.is_short_of_sends or self._unchecked:
             return True
         return bool(hand.ready) and (
             is_last or not self._next.left or len(hand.ready) >= self._most
         )
 
-    def write(self, *, with_marks: bool = True) -> None:
+    def write(self, read_on: Callable[[], object] | None = None) -> None:
+        """Without `read_on`, the slice is ending, and takes up no more rows.
+
+        While a full batch waits, Sheets is what holds the run up. Then a batch is read back, and
+        the sheet read on, while the next is on its way.
+        """
         self._tenancy.furnish()
         self._hand.collect()
-        planned = self._plan(with_marks)
-        if not planned:
+        batch = self._plan(with_marks=read_on is not None)
+        if not batch.planned:
+            self._read_back()
             return
-        began, indexes = Deadline.after(self._every), sorted(planned)
-        if any(item.needs_call for item, _ in planned.values()) and not self._journal.record.marked:
+        if batch.has_marks and not self._journal.record.marked:
             self._journal.record.marked = True
             self._journal.sync(self._table.step)
-        filled: set[int] = set()
+
+        def meanwhile() -> None:
+            with suppress(Outage, Moved, Interrupted):  # the next step meets it again
+                self._read_back()
+                if read_on and len(batch.planned) >= self._most:
+                    read_on()
+
+        self._send(batch, meanwhile)
+        self._read_back()
+        self._hand.collect()
+        self._unchecked = batch
+        if batch.has_marks or len(self._hand.ready) < len(batch.planned) + self._most:
+            self._read_back()
+
+    def _send(self, batch: Batch, meanwhile: Callable[[], None]) -> None:
+        layout, began = self._table.layout, Deadline.after(self._every)
         try:
             self._table.sheet.write(
-                indexes,
-                self._table.layout.view,
-                lambda rows: self._decide(rows, planned, filled),
+                sorted(batch.planned),
+                layout.view,
+                partial(self._decide, batch, layout),
                 self._tenancy.guard,
                 self._table.step,
+                meanwhile,
             )
         except Moved:  # a smaller write is quicker, and so likelier to get in between two edits
-            self._size = max(SMALLEST_BATCH, len(indexes) // 2)
+            self._size = max(SMALLEST_BATCH, len(batch.planned) // 2)
             raise
         self._size, self._next = min(LARGEST_BATCH, self._size * 2), began
-        self._check({row.index_: row for row in self._table.read(indexes)}, planned, filled)
+
+    def _read_back(self) -> None:
+        """If it fails, the rows are still in hand, and the next write finds how they are."""
+        batch, self._unchecked = self._unchecked, None
+        if batch:
+            self._check(batch, {row.index_: row for row in self._table.read(sorted(batch.planned))})
 
     @property
     def _most(self) -> int:
         return min(self._size, MOST_TAGS) if self._run.has_kept_cells else self._size
 
-    def _plan(self, with_marks: bool) -> dict[int, tuple[Item, Edits]]:
+    def _plan(self, with_marks: bool) -> Batch:
         """Worked out beforehand, to keep the moment between the last look and the write short."""
         marks = self._hand.to_mark()[: self._most // 2] if with_marks else []
+        written = self._unchecked.planned if self._unchecked else {}
+        ready = (item for index, item in self._hand.ready.items() if index not in written)
         planned, text = {}, 0
-        for item in [*marks, *islice(self._hand.ready.values(), self._most - len(marks))]:
+        for item in [*marks, *islice(ready, self._most - len(marks))]:
             edits = self._edits(item.verdict, item)
             planned[item.verdict.row.index_] = item, edits
             text += sum([len(value) for value in edits.values() if type(value) is str])
             if text > BATCH_TEXT:
                 break
-        return planned
+        return Batch(planned, set())
 
     def _edits(self, verdict: Verdict, item: Item) -> Edits:
         if item.result:
@@ -102,11 +145,9 @@ class Writer:
             self._journal.put(item.key, Entry(results.encode(sent), None))
         return self._cells.restamp(verdict, item.stored)
 
-    def _decide(
-        self, rows: list[Row], planned: dict[int, tuple[Item, Edits]], filled: set[int]
-    ) -> Changes:
+    def _decide(self, batch: Batch, layout: Layout, rows: list[Row]) -> Changes:
         self._journal.check()
-        guard, layout = self._tenancy.guard, self._table.layout
+        guard, (planned, filled) = self._tenancy.guard, batch
         by_inputs: dict[str, Item] | None = None
         changes: dict[int, dict[int, Value]] = {}
         filled.clear()
@@ -139,11 +180,12 @@ class Writer:
         shareable = [item for item in items if item.result and item.result.values is not None]
         return {item.verdict.digest: item for item in shareable}
 
-    def _check(
-        self, rows: dict[int, Row], planned: dict[int, tuple[Item, Edits]], filled: set[int]
-    ) -> None:
+    def _check(self, batch: Batch, rows: dict[int, Row]) -> None:
+        planned, filled = batch
         hand, sweep, marked, strays, written = self._hand, self._sweep, [], 0, 0
         for index, (item, _) in planned.items():
+            if hand.items.get(index) is not item:  # the batch before showed that rows had moved
+                continue
             verdict = self._rules.judge(rows[index]) if index in rows else None
             is_in_place = verdict is not None and verdict.digest == item.verdict.digest
             strays += not is_in_place

@@ -43,7 +43,7 @@ def load(
     if fault := _fault(found):
         raise SetupError(f"{name} {fault}")
     file = Path(getattr(module, "__file__", None) or "")
-    return found, tuple(_sources(file, folder, set())) if file.suffix == ".py" else ()
+    return found, tuple(sources(file, folder, set())) if file.suffix == ".py" else ()
 
 
 def _import(name: str, folder: Path) -> ModuleType:
@@ -80,7 +80,7 @@ def _explained(what: str, folder: Path, advice: str = "") -> Iterator[None]:
         places = [
             f" ({Path(frame.filename).name}, line {frame.lineno})"
             for frame in traceback.extract_tb(error.__traceback__)
-            if _is_users(Path(frame.filename), folder)
+            if is_users(Path(frame.filename), folder)
         ]
         if isinstance(error, ModuleNotFoundError):
             advice = "Install it, and add it to requirements.txt for the deployed function."
@@ -88,7 +88,7 @@ def _explained(what: str, folder: Path, advice: str = "") -> Iterator[None]:
         raise SetupError(f"{what}: {problem}. {advice}".strip()) from None
 
 
-def _is_users(file: Path, folder: Path) -> bool:
+def is_users(file: Path, folder: Path) -> bool:
     # The folder may hold rowrelay's own checkout and a virtual environment too.
     ours = file.is_relative_to(Path(__file__).parents[1]) or "site-packages" in file.parts
     return file.is_relative_to(folder) and not ours
@@ -112,7 +112,7 @@ def _fault(handler: Handler) -> str | None:
     return None
 
 
-def _sources(file: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
+def sources(file: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
     """Text rather than bytecode or a syntax tree, which differ between versions of Python."""
     if file in seen:
         return
@@ -133,7 +133,7 @@ def _sources(file: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
             continue
         for name in names:
             for imported in _files_of(name, Path(os.path.normpath(base))):
-                yield from _sources(imported, folder, seen)
+                yield from sources(imported, folder, seen)
 
 
 def _files_of(name: str, base: Path) -> Iterator[Path]:

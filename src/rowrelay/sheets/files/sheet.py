@@ -93,6 +93,7 @@ class FileSheet:
         decide: Callable[[list[Row]], Changes],
         guard: Guard,
         deadline: Deadline,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         with self._turn():
             tab = self._unmoved(view)

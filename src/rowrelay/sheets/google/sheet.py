@@ -1,6 +1,7 @@
 """The engine's `Sheet`, on the Sheets API."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from rowrelay.deadline import Deadline
@@ -87,16 +88,24 @@ class GoogleSheet:
         decide: Callable[[list[Row]], Changes],
         guard: Guard,
         deadline: Deadline,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         """A write of over 2 MB goes in parts, each of whole rows. Moved can come between two."""
         tab, wire = self._tab, self._wire
+
+        def send(batches: list[list[Json]]) -> None:
+            for batch in batches:
+                wire.write(batch, deadline, booked=batch is batches[0], last=batch is batches[-1])
 
         def attempt() -> None:
             self._prepare(wire, rows_to_tag(rows, guard.every_row), view, guard.works, deadline)
             found, grid = reading.reread(tab, rows, view, deadline)
             batches = writing.batches(tab.gid, decide(found), grid)
-            for batch in batches:
-                wire.write(batch, deadline, booked=batch is batches[0], last=batch is batches[-1])
+            del found, grid  # they are large, and `meanwhile` reads more
+            with ThreadPoolExecutor(1, "write") as sender:
+                sending = sender.submit(send, batches)
+                meanwhile()
+            sending.result()
 
         try:
             tab.persist(attempt, deadline)

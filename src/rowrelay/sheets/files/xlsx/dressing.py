@@ -4,12 +4,12 @@ from xml.dom.minidom import Element
 
 from openpyxl.utils import get_column_letter
 
+from rowrelay.sheets.colours import STATUS_COLOURS
 from rowrelay.sheets.files.cells import Contents
 from rowrelay.sheets.files.xlsx import markup
 from rowrelay.sheets.files.xlsx.reading import MOST_ROWS
 from rowrelay.sheets.files.xlsx.styles import Styles
 
-_COLOURS = {"DONE": "D9EAD3", "ERROR": "F4CCCC", "UNKNOWN": "FCE5CD", "Processing...": "FFF2CC"}
 _WIDTH = 20  # a date and time would show as ##### in a column of the usual width
 _BEFORE_COLUMNS = ("sheetPr", "dimension", "sheetViews", "sheetFormatPr")
 _BEFORE_COLOURS = (
@@ -58,7 +58,7 @@ def _colour(tab: Element, letter: str, styles: Styles) -> None:
         tab, "conditionalFormatting", _BEFORE_COLOURS, sqref=f"{letter}1:{letter}{MOST_ROWS}"
     )
     first = max(map(int, filter(None, taken)), default=0) + 1
-    for priority, (status, colour) in enumerate(_COLOURS.items(), first):
+    for priority, (status, colour) in enumerate(STATUS_COLOURS.items(), first):
         rule = markup.add(rules, "cfRule", type="cellIs", operator="equal", priority=priority)
         markup.assign(rule, dxfId=styles.highlight(colour))
         assert tab.ownerDocument
