@@ -6,12 +6,12 @@ import sys
 import time
 from argparse import ArgumentParser
 
-from benchmarks import cost, limits, rivals, slices, speed
+from benchmarks import commands, cost, features, limits, rivals, safety, slices, speed
 from benchmarks.checks import WrongRun
 from tests.conftest import OUTSIDE_SETTINGS
 
 # Each takes the scale and yields its table's rows. Its docstring is the table's caption.
-BENCHMARKS = {
+TARGETS = {
     "throughput": speed.throughput,
     "throughput-100k": speed.throughput_100k,
     "throughput-200": speed.throughput_200,
@@ -24,9 +24,22 @@ BENCHMARKS = {
     "cold-start": slices.cold_start,
     "idle-tick": slices.idle_tick,
     "cost": cost.cost,
-    "edits": rivals.edits,
 }
-GROUPS = {"targets": list(BENCHMARKS)}
+SAFETY = {"unguarded": safety.unguarded, "edits": safety.edits}
+WIDE = {
+    "start-up": commands.start_up,
+    "commands": commands.commands,
+    "controls": commands.controls,
+    "http": features.http,
+    "https": features.https,
+    "python": features.python,
+    "bulk": features.bulk,
+    "sends": features.sends,
+    "rdap": features.rdap,
+    "sorted": features.sorted_sheet,
+}
+GROUPS = {"targets": TARGETS, "safety": SAFETY, "wide": WIDE}
+BENCHMARKS = TARGETS | SAFETY | WIDE
 
 
 def main():
@@ -44,6 +57,8 @@ def main():
         return show_names()
     shut_out_real_services()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, scale {arguments.scale:g}.")
+    if arguments.scale != 1:
+        print("The targets are set for scale 1.")
     outcomes = [report(name, arguments.scale) for name in names]
     return not all(outcomes)
 

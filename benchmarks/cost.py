@@ -10,6 +10,7 @@ from google.cloud.firestore_v1.types import BatchGetDocumentsRequest, CommitRequ
 
 from benchmarks.api import Api, Manner
 from benchmarks.stage import Stage, emulator
+from benchmarks.targets import at_most
 from benchmarks.work import lookups, scaled
 
 VCPUS, GIB = 1, 0.5  # as deploy/deploy.sh sets them
@@ -24,8 +25,8 @@ PRICES = {
 
 
 def cost(scale):
-    """What the work of `throughput` uses, at list prices and with no free allowance."""
-    rows, used = scaled(20_000, scale), Counter()
+    """What a sample of `throughput`'s work uses, at list prices and with no free allowance."""
+    rows, used = scaled(5_000, scale), Counter()
     with (
         Api(Manner()) as api,
         _counting_proxy(emulator().host, used) as host,
@@ -36,11 +37,13 @@ def cost(scale):
     used["Function requests"] = len(requests)
     used["Instance seconds"] = sum(math.ceil(seconds * 10) / 10 for seconds in requests)
     dollars = {part: used[part] * price * 100_000 / rows for part, price in PRICES.items()}
-    for part, amount in (dollars | {"Total": sum(dollars.values())}).items():
+    bill = {part: f"{amount:.3f}" for part, amount in dollars.items()}
+    bill["Total"] = at_most(0.25, sum(dollars.values()), ".3f")
+    for part, amount in bill.items():
         yield {
             "Part": part,
             f"For {rows:,} rows": used.get(part, ""),
-            "Cost of 100,000 rows": f"${amount:.3f}",
+            "Dollars for 100,000 rows": amount,
         }
 
 

@@ -1,11 +1,11 @@
 """Finding a rate limit that the API does not state."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import product
 
 from benchmarks.api import LIMITERS, Api, Manner
 from benchmarks.stage import Stage, emulator
+from benchmarks.targets import at_least, at_most
 from benchmarks.work import lookups, scaled
 
 SECONDS = 180
@@ -14,10 +14,9 @@ SECONDS = 180
 def limits(scale):
     """Three minutes' work for an API that sends 429 with no Retry-After, 100 calls in flight."""
     emulator()
-    for side_by_side in (5, 50), (300,):
-        cases = list(product(side_by_side, LIMITERS))
-        with ThreadPoolExecutor(len(cases)) as pool:
-            yield from pool.map(partial(_against_limit, scale), *zip(*cases, strict=True))
+    cases = list(product((5, 50, 300), LIMITERS))
+    with ThreadPoolExecutor(len(cases)) as pool:  # side by side, since they mostly wait
+        yield from pool.map(lambda case: _against_limit(scale, *case), cases)
 
 
 def _against_limit(scale, limit, limiter):
@@ -31,6 +30,6 @@ def _against_limit(scale, limit, limiter):
         "Limit": f"{limit} a second, {limiter}",
         "Rows": rows,
         "Seconds": run.seconds,
-        "Of the limit": f"{rows / run.seconds / limit:.1%}",
-        "Calls refused": f"{tally.refused / tally.calls:.1%}",
+        "Of the limit": at_least(0.85, rows / run.seconds / limit, ".1%"),
+        "Calls refused": at_most(0.03, tally.refused / tally.calls, ".1%"),
     } | run.load()

@@ -8,6 +8,7 @@ from functools import cache
 from benchmarks.api import Api, Manner
 from benchmarks.checks import expect
 from benchmarks.stage import TICK, Stage
+from benchmarks.targets import at_least, at_most
 from benchmarks.work import lookups
 from rowrelay.engine.timing import Timing
 
@@ -30,7 +31,7 @@ def cold_start(scale):
         yield {
             "Slice": name,
             "Seconds to boot": ends.boot,
-            "Seconds to the first call": ends.boot + ends.start_up,
+            "Seconds to the first call": at_most(3, ends.boot + ends.start_up, ".2f"),
             "Seconds from the last call to the answer": ends.wind_down,
         }
 
@@ -47,7 +48,7 @@ def idle_tick(scale):
             yield {
                 "Process": process,
                 "Milliseconds": (time.monotonic() - began) * 1000,
-                "Sheets requests": len(stage.sheets.calls),
+                "Sheets requests": at_most(0, len(stage.sheets.calls)),
             }
 
 
@@ -58,8 +59,10 @@ def duty_cycle(scale):
             "Every slice is": name,
             "Start-up": ends.boot + ends.start_up,
             "Wind-down": ends.wind_down,
-            "Working, if ticks are skipped": f"{_simulate(ends, runs_late=False):.1%}",
-            "Working, if a tick runs late": f"{_simulate(ends, runs_late=True):.1%}",
+            "Working, if ticks are skipped": at_least(
+                0.93, _simulate(ends, runs_late=False), ".1%"
+            ),
+            "Working, if a tick runs late": at_least(0.93, _simulate(ends, runs_late=True), ".1%"),
         }
 
 
@@ -77,7 +80,7 @@ def _simulate(ends, runs_late):
 @cache
 def _real_slices(scale):
     """Three short slices of `throughput`'s work, and then the rest of it, for the check."""
-    timing = Timing(timeout=max(15, round(45 * scale)))
+    timing = Timing(timeout=max(15, round(24 * scale)))
     with Api(Manner()) as api:
         work = lookups(timing.timeout * 600, api.tally.urls[0])
         with Stage(work, {"ROWRELAY_TIMEOUT": timing.timeout}) as stage:

@@ -1,11 +1,11 @@
 """How near the function comes to what the API, or Sheets, allows."""
 
 from functools import cache
-from statistics import median
 
 from benchmarks.api import Api, Manner
 from benchmarks.checks import expect
 from benchmarks.stage import Stage
+from benchmarks.targets import at_least, at_most
 from benchmarks.work import emails, lookups, scaled
 
 NEW_ROWS = 100
@@ -13,31 +13,38 @@ NEW_ROWS = 100
 
 def throughput(scale):
     """A call for each row, 50 in flight, with log-normal latency (mean 200 ms, sigma 0.6)."""
-    yield _against_ceiling(scaled(20_000, scale), 50)
+    yield _against_ceiling(scaled(20_000, scale), 50, target=0.9)
 
 
 def throughput_100k(scale):
     """As `throughput`, on five times the rows."""
-    yield _against_ceiling(scaled(100_000, scale), 50)
+    yield _against_ceiling(scaled(100_000, scale), 50, target=0.95)
 
 
 def throughput_200(scale):
     """As `throughput`, with 200 calls in flight."""
-    yield _against_ceiling(scaled(20_000, scale), 200)
+    yield _against_ceiling(scaled(20_000, scale), 200, target=0.8)
 
 
 def email(scale):
     """The `email` handler on a sheet of 15 columns, with its subscribers in another."""
-    run = _email_run(scaled(100_000, scale))
-    yield run.speed() | run.load()
+    run = email_run(scaled(100_000, scale))
+    figures = run.speed() | run.load()
+    figures["Rows a minute"] = at_least(60_000, run.rate)
+    for name, most in {"Sheets requests": 150, "Sheets 429s": 0, "Peak MiB": 256}.items():
+        figures[name] = at_most(most, figures[name])
+    yield figures
 
 
 def email_1m(scale):
     """As `email`, beside a run on ten times the rows."""
-    small = _email_run(scaled(100_000, scale))
-    for run in small, _email_run(scaled(1_000_000, scale)):
-        growth = {"Time a row": small.rate / run.rate, "Memory": run.peak / small.peak}
-        yield run.speed() | run.load() | {name: f"{by:.2f}x" for name, by in growth.items()}
+    small, large = (email_run(scaled(rows, scale)) for rows in (100_000, 1_000_000))
+    growth = {
+        "Growth in time a row": at_most(1.25, small.rate / large.rate, ".2f"),
+        "Growth in memory": at_most(1.25, large.peak / small.peak, ".2f"),
+    }
+    yield small.speed() | small.load() | dict.fromkeys(growth, "")
+    yield large.speed() | large.load() | growth
 
 
 def top_up(scale):
@@ -50,7 +57,8 @@ def top_up(scale):
         stage.tab.append(*([key] for key in stage.work.inputs["id"][rows:]))
         run = stage.run()
         calls = api.tally.calls - rows
-    yield {"Rows": run.rows, "Seconds": run.seconds, "Calls": calls} | run.load()
+    figures = {"Seconds": at_most(30, run.seconds, ".1f"), "Calls": at_most(NEW_ROWS, calls)}
+    yield {"Rows": run.rows} | figures | run.load()
 
 
 @cache
@@ -69,25 +77,12 @@ def ceiling(in_flight):
 
 
 @cache
-def _email_run(rows):
+def email_run(rows):
     with Stage(emails(rows)) as stage:
         return stage.run()
 
 
-def _against_ceiling(rows, in_flight):
+def _against_ceiling(rows, in_flight, target):
     run = lookup_run(rows, in_flight)
-    moments = list(_unguarded_moments(run.calls))
-    return {
-        **run.speed(),
-        "Of the ceiling": f"{run.rate / ceiling(in_flight):.1%}",
-        **run.load(),
-        "Unguarded moment: median, longest": f"{median(moments):.2f} s, {max(moments):.2f} s",
-    }
-
-
-def _unguarded_moments(calls):
-    """From the start of a write's re-read, the last read of the grid before it, to its landing."""
-    rereads = [call for call in calls if call.method == "getByDataFilter"]
-    for write in calls:
-        if any(area.rows.stop > 1 for area in write.written):
-            yield write.ended - max(read.started for read in rereads if read.ended <= write.started)
+    share = at_least(target, run.rate / ceiling(in_flight), ".1%")
+    return run.speed() | {"Of the ceiling": share} | run.load()

@@ -3,7 +3,7 @@
 import atexit
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -55,6 +55,13 @@ class Run:
             "CPU seconds": self.cpu,
         }
 
+    def unguarded_moments(self):
+        """Each write of results, with its re-read: the last read of the grid before it."""
+        rereads = [call for call in self.calls if call.method == "getByDataFilter"]
+        for write in self.calls:
+            if any(area.rows.stop > 1 for area in write.written):
+                yield [read for read in rereads if read.ended <= write.started][-1], write
+
 
 class Desk(ExitStack):
     """A folder, and Sheets with its real quota and reported latencies."""
@@ -68,6 +75,10 @@ class Desk(ExitStack):
         """With no spare column: at a million rows, 26 would pass the limit on cells."""
         return self.sheets.add(work.rows(), grid="tight")
 
+    def worksheet(self, tab):
+        """As a script would open it."""
+        return self.sheets.gspread().open_by_key(tab.spreadsheet_id).sheet1
+
     def write_job(self, work, sheet):
         job = {"sheet": sheet} | work.job
         if work.subscribers:
@@ -76,6 +87,14 @@ class Desk(ExitStack):
         for name, text in work.files.items():
             (self.folder / name).write_text(text)
         return write_jobs(self.folder, job=job)
+
+    @contextmanager
+    def earlier_day(self):
+        """What happens inside is not measured, and leaves no quota used."""
+        self.sheets.latency = None
+        yield
+        self.sheets.latency = Latency()
+        self.sheets.quota.refill()
 
 
 class Stage(Desk):
@@ -88,7 +107,7 @@ class Stage(Desk):
         self.scheduler.after = self._note_pause
         services = Firestore(emulator().host).env | self.sheets.env | self.scheduler.env
         jobs = self.write_job(work, self.tab.url)
-        self.function = self.enter_context(Function(jobs, services | (env or {})))
+        self.function = self.enter_context(Function(jobs, services | work.env | (env or {})))
         tick = f"{self.function.url}/jobs/job/tick"
         self.schedule = self.scheduler.add("rowrelay-job", tick, period=TICK, deadline=570)
 
@@ -99,12 +118,12 @@ class Stage(Desk):
         return run
 
     def prefill(self):
-        """Finish the sheet as on an earlier day, which leaves no process and no quota used."""
-        self.sheets.latency = None
-        self.run()
+        with self.earlier_day():
+            self.run()
         self.function.restart()
-        self.sheets.latency = Latency()
-        self.sheets.quota.refill()
+
+    def sort(self):
+        self.tab.sort("id", reverse=True)
 
     def finish(self):
         self.sheets.calls.clear()

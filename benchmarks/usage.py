@@ -1,7 +1,9 @@
-"""What a server and its workers have used, from Linux's /proc."""
+"""What a process has used, from Linux's /proc."""
 
 import os
 import re
+import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -18,6 +20,16 @@ def peak_mib(pid):
     parent, *workers = _family(pid)
     peaks = sum(_kib(worker / "status", "VmHWM") for worker in workers)
     return (peaks + _kib(parent / "smaps_rollup", "Private_Dirty")) / 1024
+
+
+def peak_mib_until_exit(process):
+    """Watched, because a child's `ru_maxrss` begins at its parent's."""
+    peak = 0
+    while process.poll() is None:
+        with suppress(TypeError):  # it has just ended, and lists no memory
+            peak = _kib(Path(f"/proc/{process.pid}/status"), "VmHWM")
+        time.sleep(0.005)
+    return peak / 1024
 
 
 def _family(pid):
