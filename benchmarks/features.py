@@ -28,7 +28,7 @@ FEW_ROWS = 20
 
 
 def http(scale):
-    """The `http` handler. A command's time includes starting Python."""
+    """The `http` handler. The function is timed from its first tick, and a command from launch."""
     return _everywhere(lookups, scaled(3_000, scale))
 
 
