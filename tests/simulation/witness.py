@@ -72,4 +72,4 @@ def account_of(tab):
     kinds = [kind(row) for row in tab.records()]
     while kinds[-1:] == ["skipped"]:
         kinds.pop()
-    return {"total": len(kinds), **Counter(kinds)}
+    return dict(Counter(kinds) + Counter(total=len(kinds)))
