@@ -128,16 +128,16 @@ def test_a_result_cannot_take_the_name_of_another_column(jobs, output):
         (RDAP.encode("utf-16"), "Save it as UTF-8"),
     ],
 )
-def test_a_wrong_file_is_refused_at_once(jobs, text, hint):
+def test_a_wrong_file_is_refused(jobs, text, hint):
     with pytest.raises(SetupError, match=re.escape(hint)):
-        jobs(text)
+        list(jobs(text))
 
 
 def test_a_missing_file_points_to_init(tmp_path):
     with pytest.raises(SetupError, match="rowrelay init"):
-        Jobs(tmp_path / "jobs.toml")
+        list(Jobs(tmp_path / "jobs.toml"))
     with pytest.raises(SetupError, match="cannot be read"):
-        Jobs(tmp_path)
+        list(Jobs(tmp_path))
 
 
 def test_a_file_saved_on_windows_is_the_same_job(jobs):

@@ -27,7 +27,8 @@ class Doctor:
     def examine(self) -> list[Check]:
         self._check("store", self._store_answers)
         self._check("schedule", self._schedule_agrees)
-        if self._check("sheet", self._sheet_opens) and self._check("columns", self._columns_fit):
+        fits = self._check("sheet", self._sheet_opens) and self._check("columns", self._columns_fit)
+        if fits and isinstance(self._job.tab, GoogleTab):
             self._check("write guard", self._guard_holds)
         return self._checks
 
@@ -62,10 +63,8 @@ class Doctor:
 
     def _sheet_opens(self) -> str:
         self._sheet.head(self._deadline)
-        need = (
-            "They are accepted." if isinstance(self._job.tab, GoogleTab) else "A file needs none."
-        )
-        self._checks.append(Check(self._job.name, "credentials", True, need))
+        if isinstance(self._job.tab, GoogleTab):
+            self._checks.append(Check(self._job.name, "credentials", True, "They are accepted."))
         return f"It opens, and has {self._sheet.height:,} rows."
 
     def _columns_fit(self) -> str:
@@ -76,7 +75,8 @@ class Doctor:
 
     def _guard_holds(self) -> str:
         record = self._record
-        if self._is_busy or record.claimed:  # a probe would disturb the run's own tags
+        # A probe would disturb the run's own tags.
+        if self._is_busy or record.run.state == "running":
             if record.run.guarded is False:
                 raise SetupError(UNGUARDED)
             return "A run is using it."

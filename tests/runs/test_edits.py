@@ -236,3 +236,10 @@ def test_a_batch_that_is_read_back_during_the_next_write_is_checked_as_well(
     )
     desk.assert_sound(desk.run())
     assert next(writes) > write
+
+
+def test_a_row_that_slides_under_a_write_is_safe_though_the_grid_keeps_its_size(desk):
+    tab = desk.open([["id", "value"], ["a"], ["b"], ["c"], [None, "mine"]])
+    desk.edit_at("before the write", lambda tab: (tab.delete_rows(4, 1), tab.insert_rows(9, {})))
+    desk.run()
+    assert tab.column("value") == ["v-a", "v-b", "mine"]

@@ -298,3 +298,20 @@ def test_of_two_copies_that_start_together_no_row_is_called_twice(desk, api):
     with ThreadPoolExecutor() as pool:
         statuses = list(pool.map(rig.run, relays))
     desk.assert_sound(min(statuses, key=lambda status: status.state != "done"))
+
+
+def test_a_kept_note_that_is_moved_to_another_row_goes_back(desk):
+    tab = desk.open([["id", "value"], ["a", "mine"], ["b"]])
+    desk.run()
+    tab.set(2, "detail", None)
+    tab.set(3, "detail", KEPT_NOTE)
+    desk.assert_sound(desk.run())
+    assert tab.column("detail") == [KEPT_NOTE, ""]
+
+
+def test_clearing_a_formula_hands_its_cell_back_to_the_job(desk):
+    tab = desk.open([["id", "value"], ["a", Formula("=X1", "shown")], ["b"]])
+    desk.run()
+    tab.set(2, "value", None)
+    desk.assert_sound(desk.run())
+    assert tab.column("value") == ["v-a", "v-b"]

@@ -1,11 +1,13 @@
 """A run that cannot go on ends as failed, with its schedule off. A passing outage is waited out."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict
 
 import pytest
 from werkzeug.wrappers import Request
 
+from rowrelay.deadline import Deadline
+from rowrelay.engine.timing import Timing
 from rowrelay.web.function import Function
 from tests.rig import QUICK, lookup, relay_for, run, tick_until_stopped
 from tests.runs.numbered import assert_finished, is_scheduled, numbered, repeats, statuses
@@ -13,7 +15,15 @@ from tests.standins.api import DROP, Api, Reply, value_of_id
 
 pytestmark = pytest.mark.usefixtures("unpaced")
 
-BRIEF = replace(QUICK, timeout=0.6)  # for tests that need a string of whole slices
+
+class Brief(Timing):
+    """For tests that need a string of whole slices. A busy machine still has time to save."""
+
+    def begin(self):
+        return super().begin()._replace(store=Deadline.after(20), answer=Deadline.after(25))
+
+
+BRIEF = Brief(**asdict(QUICK) | {"timeout": 0.6})
 
 
 @pytest.fixture

@@ -110,3 +110,13 @@ def test_a_handler_with_its_own_client_is_in_doubt_unless_it_declines(sheets, tm
     run(relay)
     assert tab.column("status") == ["DONE", "UNKNOWN", "DONE"]
     assert sorted(tries) == ["broken", "busy", "busy", "fine"]
+
+
+def test_rows_that_an_older_script_may_have_sent_are_unknown(sheets, api, tmp_path):
+    rows = [["id", "status"], ["a", "DONE"], ["b", "Processing..."], ["c", "UNKNOWN"], ["d"]]
+    tab = sheets.add(rows)
+    relay = relay_for(tmp_path, job=lookup(tab, api, {"method": "POST", "safe_to_repeat": False}))
+    assert run(relay).rows.unknown == 2
+    assert (tab.column("status"), api.ids) == (["DONE", "UNKNOWN", "UNKNOWN", "DONE"], ["d"])
+    run(relay, redo="unknown")
+    assert sorted(api.ids) == ["b", "c", "d"]

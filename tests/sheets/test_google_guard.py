@@ -78,7 +78,7 @@ def test_a_write_takes_three_requests_and_leaves_no_row_tag(sheets):
     fill(driver, range(1, 3001, 2))
     assert [call.kind for call in sheets.calls] == ["write", "read", "write"]
     assert driver.sheet.requests - before == 3
-    assert sheets.writes[0].requests.count("createDeveloperMetadata") <= MOST_TAGS + 10
+    assert sheets.writes[0].requests.count("createDeveloperMetadata") <= MOST_TAGS + 70
     assert len(results(tab)) == 1500
     assert {tag.dimension for tag in tab.tags if tag.id not in tags} == {None, "COLUMNS"}
 

@@ -13,7 +13,7 @@ from requests.structures import CaseInsensitiveDict
 from rowrelay.errors import RowFailed
 
 READING_METHODS = ("GET", "HEAD")
-_DEFAULT_HEADERS = {"User-Agent": "rowrelay", "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
+DEFAULT_HEADERS = {"User-Agent": "rowrelay", "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
 
 
 class Arguments(TypedDict, total=False):
@@ -95,7 +95,7 @@ def set_url(request: PreparedRequest, url: str, params: Mapping[str, Any] | None
 
 def _prepare(method: str, url: str, arguments: Arguments) -> PreparedRequest:
     """Step by step, since `PreparedRequest.prepare` spends most of its time on cookies."""
-    headers = CaseInsensitiveDict(_DEFAULT_HEADERS)
+    headers = CaseInsensitiveDict(DEFAULT_HEADERS)
     data = arguments.get("data")
     if (json := arguments.get("json")) is not None:
         data = msgspec.json.encode(json)

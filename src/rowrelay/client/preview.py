@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from requests import PreparedRequest
 
-from rowrelay.client.http import Call, Http
+from rowrelay.client.http import DEFAULT_HEADERS, Call, Http
 from rowrelay.secrets import Secrets
 
 
@@ -22,7 +22,8 @@ def preview_http(secrets: Secrets) -> Http:
 def as_text(request: PreparedRequest) -> str:
     lines = [f"{request.method} {request.url}"]
     for name, value in request.headers.items():
-        lines.append(f"{name}: {str(value).encode('latin-1').decode()}")
+        if DEFAULT_HEADERS.get(name) != value:
+            lines.append(f"{name}: {str(value).encode('latin-1').decode()}")
     if body := request.body:
         lines += ["", body.decode(errors="replace") if isinstance(body, bytes) else str(body)]
     return "\n".join(lines)

@@ -7,10 +7,18 @@ from rowrelay.engine.job import Job
 from rowrelay.engine.layout import DETAIL, STAMP, STATUS
 from rowrelay.engine.ports import Value
 from rowrelay.engine.results import Result
-from rowrelay.engine.rules import Rules, Verdict
-from rowrelay.engine.stamp import KEPT, KEPT_FORMULA, PROCESSING, Mark, Stamp, short_digest
+from rowrelay.engine.rules import Rules, Verdict, adopted_mark
+from rowrelay.engine.stamp import (
+    KEPT,
+    KEPT_FORMULA,
+    KEPT_NOTE,
+    PROCESSING,
+    Mark,
+    Stamp,
+    short_digest,
+)
 
-KEPT_NOTE = "Kept your value in "
+MAYBE_SENT = "An older script may have sent this row, so it is not sent again."
 
 Edits = dict[int, Value]
 
@@ -56,8 +64,11 @@ class Cells:
 
     def restamp(self, verdict: Verdict, stored: Result | None) -> Edits:
         stamp = verdict.stamp
-        mark, at = (stamp.mark, stamp.at) if stamp else (Mark.DONE, self._rules.started - 1)
+        mark = stamp.mark if stamp else adopted_mark(verdict.row)
+        at = stamp.at if stamp else self._rules.started - 1
         detail = verdict.row.own[DETAIL].partition(KEPT_NOTE)[0].strip()
+        if mark is Mark.UNKNOWN and not stamp:
+            detail = detail or MAYBE_SENT
         # With nothing to compare them to, an older script's values count as the job's.
         is_known = stamp or (stored and stored.values)
         kept = self.kept(verdict, stored) if is_known else self._formulas(verdict)
@@ -97,7 +108,7 @@ class Cells:
         for position, (_, column) in self._outputs:
             cell = self._read_back(edits[position]) if position in edits else row.own[position]
             if position in kept:
-                noted[column] = KEPT_FORMULA if position in row.formulas else KEPT
+                noted[column] = KEPT if cell else KEPT_FORMULA
             elif cell:
                 noted[column] = short_digest(cell)
         detail = result.detail

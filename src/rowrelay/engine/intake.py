@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass
 
 from rowrelay.engine import results
-from rowrelay.engine.cells import KEPT_NOTE, Cells
+from rowrelay.engine.cells import Cells
 from rowrelay.engine.fates import describe
 from rowrelay.engine.job import Job
 from rowrelay.engine.layout import DETAIL, STATUS
 from rowrelay.engine.order import Order
 from rowrelay.engine.results import Result
 from rowrelay.engine.rules import Need, Rules, Verdict
-from rowrelay.engine.stamp import PROCESSING, Mark, Stamp, digest, digest_of_inputs
+from rowrelay.engine.stamp import KEPT_NOTE, PROCESSING, Mark, Stamp, digest, digest_of_inputs
 from rowrelay.engine.table import Table
 from rowrelay.errors import StopRun
 from rowrelay.interface import Inputs

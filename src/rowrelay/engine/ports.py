@@ -84,7 +84,8 @@ class Sheet(Protocol):
     def claim(self, holder: str, view: View, deadline: Deadline) -> None:
         """Check that the view's own columns can be written and say who is at work, or raise Taken.
 
-        Comes before any write, and again now and then to keep the claim alive.
+        Comes before any write, and again now and then to keep the claim alive. The first cancels
+        any write of an earlier slice that has yet to land.
         """
 
     def probe(self, deadline: Deadline) -> bool:

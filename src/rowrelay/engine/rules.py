@@ -5,10 +5,18 @@ from typing import Literal, NamedTuple
 
 from rowrelay.engine import stamp as stamps
 from rowrelay.engine.job import Job
-from rowrelay.engine.layout import STAMP, STATUS
+from rowrelay.engine.layout import DETAIL, STAMP, STATUS
 from rowrelay.engine.ports import ERROR_CODES, LOADING, Row
 from rowrelay.engine.record import Record
-from rowrelay.engine.stamp import KEPT, KEPT_FORMULA, PROCESSING, Mark, Stamp, short_digest
+from rowrelay.engine.stamp import (
+    KEPT,
+    KEPT_FORMULA,
+    KEPT_NOTE,
+    PROCESSING,
+    Mark,
+    Stamp,
+    short_digest,
+)
 from rowrelay.errors import RowFailed
 from rowrelay.interface import Inputs
 
@@ -81,7 +89,7 @@ class Rules:
         if stamp and stamp.inputs == digest:
             need, kind = self._check(row, stamp)
         elif self._is_inherited(row, stamp):
-            need, kind = Need.RESTAMP, "done"
+            need, kind = Need.RESTAMP, KINDS[adopted_mark(row)]
         else:
             need, kind = Need.RESULT, "pending"
         if need is not Need.RESULT:
@@ -99,26 +107,28 @@ class Rules:
         if stamp.mark is Mark.PROCESSING or status not in (stamps.STATUS[stamp.mark], PROCESSING):
             return Need.RESULT, "pending"
         need = Need.RESTAMP if status == PROCESSING else Need.NOTHING
-        kind = KINDS[stamp.mark]
+        has_kept = False
         for column, cell in zip(self.columns, row.own, strict=False):
             noted = stamp.cells.get(column)
             if noted == KEPT_FORMULA or (noted == KEPT and cell):
-                kind = "kept" if kind == "done" else kind
+                has_kept = True
             elif cell and noted == short_digest(cell):
                 continue
             elif cell not in ("", "FALSE"):
                 need = Need.RESTAMP  # a person's value, which has yet to be noted
             elif noted:
                 return Need.RESULT, "pending"  # cleared
+        if has_kept != (KEPT_NOTE in row.own[DETAIL]):
+            need = Need.RESTAMP
+        kind = "kept" if has_kept and stamp.mark is Mark.DONE else KINDS[stamp.mark]
         return Need.RESULT if self.is_due(stamp) else need, kind
 
     def _is_inherited(self, row: Row, stamp: Stamp | None) -> bool:
         """Whether it was finished by an older script, or when the handler had other inputs."""
-        if row.own[STATUS].strip() != "DONE":
-            return False
         if stamp is None:
-            return self._record.adopting
-        return stamp.names != self.names and stamp.mark is Mark.DONE
+            return self._record.adopting and is_adoptable(self._job, row)
+        is_done = stamp.mark is Mark.DONE and row.own[STATUS].strip() == "DONE"
+        return is_done and stamp.names != self.names
 
     def _is_chosen(self, row: Row) -> bool:
         count, condition = len(self._names), self._job.only_if
@@ -135,6 +145,16 @@ class Rules:
         is_stale = stamp is not None and stamp.inputs != digest and stamp.names == self.names
         need = Need.WIPE if is_stale or row.own[STATUS] == PROCESSING else Need.NOTHING
         return Verdict(row, need, kind, digest, stamp)
+
+
+def is_adoptable(job: Job, row: Row) -> bool:
+    """Whether an older script finished the row, or may have sent it."""
+    status = row.own[STATUS].strip()
+    return status == "DONE" or (job.handler.sends and status in (PROCESSING, "UNKNOWN"))
+
+
+def adopted_mark(row: Row) -> Mark:
+    return Mark.DONE if row.own[STATUS].strip() == "DONE" else Mark.UNKNOWN
 
 
 def _are_blank(cells: tuple[str, ...]) -> bool:

@@ -152,7 +152,9 @@ class Slice:
             record.marked = False
             return Stop("done")
         elif is_limited:
-            return Stop("done", f"Stopped at its limit of {run.limit:,} rows.")
+            return Stop(
+                "done", f"Stopped at its limit of {run.limit:,} row{'s' * (run.limit != 1)}."
+            )
         elif sweep.is_hopeless:
             return Stop("done", UNSETTLED)
         self._count()

@@ -17,7 +17,8 @@ from rowrelay.errors import SetupError
 
 # In place of a cell's digest.
 KEPT = "~~~~"
-KEPT_FORMULA = "~~~f"  # may look empty
+KEPT_FORMULA = "~~~f"  # one that shows nothing
+KEPT_NOTE = "Kept your value in "  # what the row's detail then says
 
 _STAMP = re.compile(r"r1\.([\w-]{16})\.([\w-]{4})\.([DEAUP])([0-9a-f]+)\.((?:[\w~-]{8})*)")
 _NEWER = re.compile(r"r(?!1\.)\d+\.[\w-]{16}")

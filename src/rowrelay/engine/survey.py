@@ -16,6 +16,7 @@ from rowrelay.engine.layout import (
 )
 from rowrelay.engine.ports import Row
 from rowrelay.engine.record import Record, Survey
+from rowrelay.engine.rules import is_adoptable
 from rowrelay.engine.stamp import PROCESSING
 from rowrelay.engine.table import Table
 from rowrelay.errors import SetupError
@@ -58,7 +59,7 @@ def examine(job: Job, layout: Layout, rows: Iterable[Row], survey: Survey) -> No
             raise _in_use(job, layout, row, "detail", DETAIL)
         if any(row.inputs):
             survey.rows += 1
-            survey.done += status == "DONE"
+            survey.done += is_adoptable(job, row)
             for name, cell in zip(job.handler.outputs, row.own, strict=False):
                 if cell not in ("", "FALSE"):
                     survey.filled[name] = survey.filled.get(name, 0) + 1
@@ -73,7 +74,7 @@ def refuse_formulas(job: Job, layout: Layout, row: Row) -> None:
 
 
 def conclude(job: Job, layout: Layout, survey: Survey) -> bool:
-    """Whether an older script left DONE rows to adopt."""
+    """Whether an older script left rows to adopt."""
     if layout.view.own[STAMP] is not None:
         return False
     full = [name for name, n in survey.filled.items() if n >= survey.rows * NEARLY_EVERY_ROW]

@@ -32,6 +32,8 @@ class Tenancy:
                 f'The column "{layout.missing[0]}" was removed or renamed during the run. '
                 "Undo that, or leave it to be added afresh, and start the job again."
             )
+        if self._journal.after_crash and self._record.claimed:
+            self.claim()  # before any read, as it cancels a write that the dead slice left astray
 
     def survey_window(self) -> bool:
         """Go on with the survey, if one is due. Returns whether it is over."""

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from rowrelay.deadline import Deadline
 from rowrelay.engine import results, survey
-from rowrelay.engine.cells import Cells, Edits
+from rowrelay.engine.cells import MAYBE_SENT, Cells, Edits
 from rowrelay.engine.gate import Gate
 from rowrelay.engine.hand import Hand
 from rowrelay.engine.intake import Item
 from rowrelay.engine.layout import STATUS, Layout
 from rowrelay.engine.ports import MOST_TAGS, Changes, Entry, Moved, Row, Value
 from rowrelay.engine.results import Result
-from rowrelay.engine.rules import Need, Rules, Verdict
+from rowrelay.engine.rules import Need, Rules, Verdict, adopted_mark
 from rowrelay.engine.stamp import PROCESSING, Mark
 from rowrelay.engine.sweep import Sweep
 from rowrelay.engine.table import Table
@@ -23,17 +23,17 @@ from rowrelay.engine.tenancy import Tenancy
 from rowrelay.errors import Interrupted, Outage
 
 SMALLEST_BATCH, LARGEST_BATCH = 50, 8_000
-BATCH_TEXT = 1_500_000  # characters
+# About one request's worth, since a second would lengthen the moment that is not guarded.
+BATCH_BYTES, CELL_BYTES = 1_650_000, 38
+FOUND = {Mark.DONE: "These inputs were sent before.", Mark.UNKNOWN: MAYBE_SENT}
 STRAYS_OF_A_MOVE = 3  # fewer are taken for edits, which leave the other rows in place
 
 
 class Batch(NamedTuple):
     planned: dict[int, tuple[Item, Edits]]  # by row
     filled: set[int]  # the rows that were given a result
-
-    @property
-    def has_marks(self) -> bool:
-        return any(item.needs_call for item, _ in self.planned.values())
+    has_marks: bool
+    is_full: bool
 
 
 class Writer:
@@ -83,15 +83,17 @@ class Writer:
         def meanwhile() -> None:
             with suppress(Outage, Moved, Interrupted):  # the next step meets it again
                 self._read_back()
-                if read_on and len(batch.planned) >= self._most:
+                if read_on and batch.is_full:
                     read_on()
 
         self._send(batch, meanwhile)
         self._read_back()
-        self._hand.collect()
         self._unchecked = batch
-        if batch.has_marks or len(self._hand.ready) < len(batch.planned) + self._most:
-            self._read_back()
+        if batch.is_full and not batch.has_marks:
+            self._hand.collect()
+            if len(self._hand.ready) >= 2 * len(batch.planned):
+                return
+        self._read_back()
 
     def _send(self, batch: Batch, meanwhile: Callable[[], None]) -> None:
         layout, began = self._table.layout, Deadline.after(self._every)
@@ -124,14 +126,16 @@ class Writer:
         marks = self._hand.to_mark()[: self._most // 2] if with_marks else []
         written = self._unchecked.planned if self._unchecked else {}
         ready = (item for index, item in self._hand.ready.items() if index not in written)
-        planned, text = {}, 0
+        planned, size = {}, 0
         for item in [*marks, *islice(ready, self._most - len(marks))]:
             edits = self._edits(item.verdict, item)
             planned[item.verdict.row.index_] = item, edits
-            text += sum([len(value) for value in edits.values() if type(value) is str])
-            if text > BATCH_TEXT:
+            size += CELL_BYTES * len(edits)
+            size += sum([len(value) for value in edits.values() if type(value) is str])
+            if size > BATCH_BYTES:
                 break
-        return Batch(planned, set())
+        has_marks = any(item.needs_call for item, _ in planned.values())
+        return Batch(planned, set(), has_marks, size > BATCH_BYTES or len(planned) >= self._most)
 
     def _edits(self, verdict: Verdict, item: Item) -> Edits:
         if item.result:
@@ -141,13 +145,14 @@ class Writer:
         if verdict.need is Need.WIPE:
             return self._cells.wipe(verdict)
         if self._gate.job.handler.sends and not item.stored and not verdict.stamp:
-            sent = Result(Mark.DONE, self._gate.moment(), "These inputs were sent before.")
+            mark = adopted_mark(verdict.row)
+            sent = Result(mark, self._gate.moment(), FOUND[mark])
             self._journal.put(item.key, Entry(results.encode(sent), None))
         return self._cells.restamp(verdict, item.stored)
 
     def _decide(self, batch: Batch, layout: Layout, rows: list[Row]) -> Changes:
         self._journal.check()
-        guard, (planned, filled) = self._tenancy.guard, batch
+        guard, planned, filled = self._tenancy.guard, batch.planned, batch.filled
         by_inputs: dict[str, Item] | None = None
         changes: dict[int, dict[int, Value]] = {}
         filled.clear()
@@ -181,7 +186,7 @@ class Writer:
         return {item.verdict.digest: item for item in shareable}
 
     def _check(self, batch: Batch, rows: dict[int, Row]) -> None:
-        planned, filled = batch
+        planned, filled = batch.planned, batch.filled
         hand, sweep, marked, strays, written = self._hand, self._sweep, [], 0, 0
         for index, (item, _) in planned.items():
             if hand.items.get(index) is not item:  # the batch before showed that rows had moved

@@ -43,7 +43,7 @@ def additions(tab: Tab, view: View, headers: Sequence[str], deadline: Deadline) 
 
 def explain(refusal: Refused, tab: Tab, count: int, deadline: Deadline) -> SetupError:
     if any(protection.locks(tab.look(deadline))):
-        cause = f"The tab is protected, so the job's columns cannot be added. {protection.FIX}"
+        cause = protection.NO_NEW_COLUMNS
     elif refusal.request == 0:
         cause = (
             f"The spreadsheet has no room for {count} more columns of {tab.height:,} cells. "

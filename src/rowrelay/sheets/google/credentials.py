@@ -26,4 +26,4 @@ def find() -> Credentials:
 
 
 def address(credentials: Credentials | None) -> str:
-    return getattr(credentials, "service_account_email", "the account that rowrelay runs as")
+    return getattr(credentials, "service_account_email", "rowrelay's service account")

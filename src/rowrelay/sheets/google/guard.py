@@ -9,7 +9,7 @@ value, so an older write that arrives late, or twice, is cancelled too.
 """
 
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ class Place(NamedTuple):
 
 
 TAB = Place("", 0)
+MOST_NEIGHBOURS = 50  # so that two jobs' tags fit on one tab
 
 
 class Tripwire:
@@ -42,10 +43,14 @@ class Tripwire:
         self._value = ""
         self._is_write_astray = False
 
-    def lay(self, rows: Iterable[int], columns: Iterable[int], deadline: Deadline) -> None:
-        """Tag these, and the grid's ends, which give away a deletion that takes a tag with it."""
-        places = [Place("ROWS", row) for row in rows if row < self._tab.height]
-        places += [Place("COLUMNS", column) for column in columns if column < self._tab.width]
+    def lay(self, rows: Sequence[int], columns: Sequence[int], deadline: Deadline) -> None:
+        """Tag these, their neighbours and the grid's ends.
+
+        A deletion takes its tag with it, so only the tags around it can give it away.
+        """
+        rows, columns = _with_neighbours(rows), _with_neighbours(columns)
+        places = [Place("ROWS", row) for row in rows if 0 <= row < self._tab.height]
+        places += [Place("COLUMNS", column) for column in columns if 0 <= column < self._tab.width]
         self._lay(list(dict.fromkeys([TAB, *places, *self._ends()])), deadline)
 
     def skip(self) -> None:
@@ -85,6 +90,12 @@ class Tripwire:
         """Make sure that a write which got no answer cannot land from now on."""
         if self._is_write_astray:
             retrying(lambda: self._lay([TAB], deadline), deadline)
+
+    def taking_over(self) -> list[Json]:
+        """Cancels any write that is guarded by an earlier holder's tags."""
+        if self._value:  # they are ours by now
+            return []
+        return [tags.delete(metadataId=self._first_id), self._create(0, TAB, _fresh_value())]
 
     def tidying(self) -> list[Json]:
         """Removes the row tags, unless they are by now another's."""
@@ -150,6 +161,11 @@ def rows_to_tag(rows: Collection[int], every_row: bool) -> list[int]:
     if len(wanted) <= MOST_TAGS:
         return wanted
     return [wanted[n * (len(wanted) - 1) // (MOST_TAGS - 1)] for n in range(MOST_TAGS)]
+
+
+def _with_neighbours(indexes: Sequence[int]) -> list[int]:
+    beside = {index + step for index in indexes for step in (-1, 1)}.difference(indexes)
+    return [*indexes, *sorted(beside)[:MOST_NEIGHBOURS]]
 
 
 def _fresh_value() -> str:

@@ -10,6 +10,7 @@ from rowrelay.sheets.google.replies import GridRange, Protection, Size, TabData
 FIX = (
     "Under Data > Protect sheets and ranges, remove the protection or let rowrelay's account edit."
 )
+NO_NEW_COLUMNS = f"The tab is protected, so the job's columns cannot be added. {FIX}"
 
 
 def locks(tab: TabData) -> Iterator[Protection]:
@@ -20,6 +21,8 @@ def check_unprotected(tab: TabData, view: View) -> None:
     """Raise SetupError if a cell of the job's own columns, below the header, is locked."""
     size = tab.properties.grid_properties
     for lock in locks(tab):
+        if None in view.own and lock.range == GridRange():
+            raise SetupError(NO_NEW_COLUMNS)
         for column in view.own:
             if column is None:
                 continue

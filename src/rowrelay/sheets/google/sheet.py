@@ -55,8 +55,8 @@ class GoogleSheet:
         return cells.own_text(cells.stored(value))
 
     def claim(self, holder: str, view: View, deadline: Deadline) -> None:
-        bookmarking = self._bookmarking()
-        self._tab.persist(lambda: self._claim.take(holder, view, bookmarking, deadline), deadline)
+        also = self._bookmarking() + self._wire.taking_over()
+        self._tab.persist(lambda: self._claim.take(holder, view, also, deadline), deadline)
 
     def probe(self, deadline: Deadline) -> bool:
         def attempt() -> bool:

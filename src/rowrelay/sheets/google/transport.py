@@ -1,5 +1,6 @@
 """Requests to the Sheets API: paced, bounded by a deadline, and failing with the cause and fix."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -61,6 +62,7 @@ class Transport:
         self._host = f"http://{emulator}" if emulator else GOOGLE
         self._url = f"{self._host}/v4/spreadsheets/{spreadsheet_id}"
         self._client: HTTPClient | None = None
+        self._next_notice = Deadline.after(0)
 
     def read(
         self, method: str, body: Json | None, fields: str, shape: type[T], deadline: Deadline
@@ -111,7 +113,7 @@ class Transport:
             return msgspec.json.decode(content, type=shape)
         except APIError as error:
             if error.response.status_code == 429:
-                quota.pacer(self._host, kind).give_way(time.monotonic())
+                self._give_way(kind)
             raise self._explain(error) from error
         except (Outage, requests.RequestException, TransportError, msgspec.DecodeError) as error:
             raise Passing("Google Sheets could not be reached, or did not answer.") from error
@@ -123,6 +125,12 @@ class Transport:
                 raise Passing("Google's sign-in service is not available.") from error
             problem = f"Google did not accept the credentials ({error.args[0]})."
             raise NoCredentials(f"{problem} {credentials.SET_UP}") from error
+
+    def _give_way(self, kind: quota.Kind) -> None:
+        quota.pacer(self._host, kind).give_way(time.monotonic())
+        if not self._next_notice.left:
+            self._next_notice = Deadline.after(quota.PACE.window)
+            logging.getLogger("rowrelay").warning("Waiting for the Google Sheets quota.")
 
     def _connect(self) -> HTTPClient:
         if self._client is None:
