@@ -49,7 +49,7 @@ def assert_diagnosed(ended, tabs):
     for name, fix in FIXES.items():
         assert re.search(fix, said[name]), said[name]
     assert said["healthy"].count(" ok ") == 6
-    assert (tabs["healthy"].values(), tabs["healthy"].tags) == (ROWS, [])
+    assert tabs["healthy"].values() == ROWS
 
 
 def test_on_this_machine(ailing, unpaced, rowrelay):

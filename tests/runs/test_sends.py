@@ -41,6 +41,12 @@ def test_nothing_but_redo_unknown_sends_again(sheets, api, tmp_path):
     assert run(relay, redo="unknown").rows.done == 5
     assert sorted(api.ids[4:]) == ["down", "lost"]
     assert len({request.headers["Idempotency-Key"] for request in api.requests}) == 4
+    tab.set(5, "status", None)
+    run(relay, redo="errors")
+    assert (len(api.ids), tab.get(5, "status")) == (6, "ERROR")
+    tab.set(5, "status", None)
+    run(relay, redo="unknown")
+    assert (api.ids[6:], tab.get(5, "status")) == (["refused"], "DONE")
 
 
 def test_an_edited_row_is_unknown_and_a_copied_one_is_sent(sheets, api, tmp_path):
@@ -115,7 +121,7 @@ def test_a_handler_with_its_own_client_is_in_doubt_unless_it_declines(sheets, tm
 def test_rows_that_an_older_script_may_have_sent_are_unknown(sheets, api, tmp_path):
     rows = [["id", "status"], ["a", "DONE"], ["b", "Processing..."], ["c", "UNKNOWN"], ["d"]]
     tab = sheets.add(rows)
-    relay = relay_for(tmp_path, job=lookup(tab, api, {"method": "POST", "safe_to_repeat": False}))
+    relay = relay_for(tmp_path, job=lookup(tab, api, SEND))
     assert run(relay).rows.unknown == 2
     assert (tab.column("status"), api.ids) == (["DONE", "UNKNOWN", "UNKNOWN", "DONE"], ["d"])
     run(relay, redo="unknown")

@@ -225,6 +225,16 @@ def test_when_both_files_change_edits_are_carried_and_the_old_out_file_is_kept(s
     assert kept.name in caplog.text
 
 
+def test_edits_to_one_of_two_rows_with_equal_inputs_are_carried(source):
+    save(source, [*ROWS, ["b", "Bern"]])
+    run(source)
+    with editing(out_of(source)) as rows:
+        rows[2][1:3] = ["Pisa", "mine"]
+    save(source, [*ROWS, ["b", "Bern"], ["d", "Graz"]])
+    run(source)
+    assert results(source, "town")[1::2] == [("b", "mine", "Pisa"), ("b", "v-b", "Bern")]
+
+
 @pytest.mark.parametrize("damage", ["deleted", "garbled"])
 def test_the_out_file_stands_in_for_lost_state(source, damage):
     save(source, [["name", "result"], ["a", ""], ["b", ""]])

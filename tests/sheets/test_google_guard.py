@@ -80,7 +80,7 @@ def test_a_write_takes_three_requests_and_leaves_no_row_tag(sheets):
     assert driver.sheet.requests - before == 3
     assert sheets.writes[0].requests.count("createDeveloperMetadata") <= MOST_TAGS + 70
     assert len(results(tab)) == 1500
-    assert {tag.dimension for tag in tab.tags if tag.id not in tags} == {None, "COLUMNS"}
+    assert {tag.dimension for tag in tab.tags if tag.id not in tags} == {"COLUMNS"}
 
 
 def test_nothing_is_sent_when_nothing_is_decided(sheets):

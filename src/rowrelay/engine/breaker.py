@@ -10,13 +10,14 @@ from rowrelay.errors import StopRun
 
 STRING = 10
 DOOMED_PROBES = 5
-MOST_FAILURES_UNPROVEN = 200  # rows turned down before the first success
+# Rows turned down before the first success. A send is less easily done again.
+MOST_UNPROVEN_CALLS, MOST_UNPROVEN_SENDS = 200, 20
 FIRST_WAIT, LONGEST_WAIT = 0.1, 5.0
 
 
 class Breaker:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, sends: bool) -> None:
+        self._run, self._sends = run, sends
         self._string = self._doomed_probes = self._turned_down = 0
         self._wait = FIRST_WAIT
         self._next_probe = Deadline.after(0)
@@ -54,8 +55,10 @@ class Breaker:
         """The API answered that the row is at fault."""
         self.answered()
         self._turned_down += 1
-        if self._turned_down >= MOST_FAILURES_UNPROVEN and not self._run.succeeded:
+        most = MOST_UNPROVEN_SENDS if self._sends else MOST_UNPROVEN_CALLS
+        if self._turned_down >= most and not self._run.succeeded:
+            redo = "unknown, having cleared their status" if self._sends else "errors"
             raise StopRun(
-                f"The first {MOST_FAILURES_UNPROVEN} rows all failed. The last said: {trouble} "
-                "(Once the job is mended, start it with redo=errors. To go on as it is, start it.)"
+                f"The first {most} rows all failed. The last said: {trouble} "
+                f"(Once the job is mended, start it with redo={redo}. To go on as it is, start it.)"
             )

@@ -14,7 +14,7 @@ class Gate:
         self.job, self.journal, self.run = job, journal, journal.record.run
         self.call_timeout, self.deadline = call_timeout, deadline
         self.budget = Budget(job, journal)
-        self.breaker = Breaker(self.run)
+        self.breaker = Breaker(self.run, job.handler.sends)
         self.closed = threading.Event()
         self.fetches = self.retries = 0
         self.has_seen_requests = job.handler.only_http

@@ -103,7 +103,9 @@ class Intake:
 
     def _is_reusable(self, verdict: Verdict, stored: Result, now: int) -> bool:
         if self._job.handler.sends and stored.mark is Mark.ERROR:
-            return True
+            # A send that was turned down goes again only if asked for in both ways.
+            is_cleared = verdict.is_stamped and verdict.row.own[STATUS] in ("", PROCESSING)
+            return not (is_cleared and self._rules.is_due((Mark.UNKNOWN, stored.at)))
         if self._rules.is_due((stored.mark, stored.at)):
             return False
         if self._job.handler.sends or stored.at >= self._rules.started:

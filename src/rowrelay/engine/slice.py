@@ -74,9 +74,11 @@ class Slice:
         """Ends after writing `rows` rows, if that is given."""
         try:
             stop = self._keep_going(rows)
-            self._wind_down()
+            self._let_calls_end()
+            self._write_what_is_finished()
         except (SetupError, StopRun, Taken) as error:
             stop = Stop("failed", str(error))
+            self._let_calls_end()  # their results are stored for the next start
         finally:
             self.calls.close()
             self._count()
@@ -152,9 +154,8 @@ class Slice:
             record.marked = False
             return Stop("done")
         elif is_limited:
-            return Stop(
-                "done", f"Stopped at its limit of {run.limit:,} row{'s' * (run.limit != 1)}."
-            )
+            rows = "row" if run.limit == 1 else "rows"
+            return Stop("done", f"Stopped at its limit of {run.limit:,} {rows}.")
         elif sweep.is_hopeless:
             return Stop("done", UNSETTLED)
         self._count()
@@ -183,8 +184,7 @@ class Slice:
             return Stop("outage", self._run.trouble) if self._setbacks else Stop("time")
         return None
 
-    def _wind_down(self) -> None:
-        """Let the calls in flight end, and write what is finished."""
+    def _let_calls_end(self) -> None:
         self.gate.closed.set()
         grace = self.gate.deadline
         if not self.table.job.handler.sends:  # one that is abandoned would be in doubt
@@ -192,6 +192,8 @@ class Slice:
         while self.calls.is_busy and grace.left:
             time.sleep(BLINK / 5)
         self.calls.close()
+
+    def _write_what_is_finished(self) -> None:
         self._hand.collect()
         patience = self.table.deadline.within(self._timing.margin)
         while self._hand.ready and patience.left:

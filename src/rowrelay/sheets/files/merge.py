@@ -97,7 +97,7 @@ class _Merge:
         yield Clue(of_inputs, loosely, weak=self.respells)
         for stamp, header in shared.items():
             if header.startswith(plain(STAMP_PREFIX)):
-                yield Clue([stamp], weak=True)
+                yield Clue([stamp])
         # A row whose input was corrected is still that row, and must not pass for one never sent.
         for corrected in of_inputs:
             yield Clue([column for column in shared if column != corrected], loosely, weak=True)

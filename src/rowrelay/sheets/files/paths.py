@@ -69,7 +69,7 @@ class Paths:
             names = (self.out.with_suffix(f".{today}-{n}{self.out.suffix}") for n in count(1))
             kept = shutil.copy2(self.out, next(name for name in names if not name.exists()))
             log.warning(
-                "%s was made anew from %s. The last may hold edits of yours, and is kept as %s.",
+                "%s was made anew from %s. The old one may hold your edits, and is kept as %s.",
                 *(self.out.name, self.source.name, Path(kept).name),
             )
         draft.replace(self.out)
