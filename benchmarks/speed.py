@@ -23,7 +23,8 @@ def throughput_100k(scale):
 
 def throughput_200(scale):
     """As `throughput`, with 200 calls in flight."""
-    yield _against_ceiling(scaled(20_000, scale), 200, target=0.8)
+    for rows in 20_000, 100_000:
+        yield _against_ceiling(scaled(rows, scale), 200, target=0.8)
 
 
 def email(scale):
