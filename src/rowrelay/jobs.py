@@ -181,11 +181,25 @@ def _job(name: str, given: Keys, hidden: Secrets, folder: Path, neighbours: _Nei
         cache=_parsed("cache", given.cache, keys.cache),
         refresh_after=_parsed("refresh_after", given.refresh_after, keys.refresh_after),
         every=_parsed("every", given.every, keys.every),
-        only_if=None if given.only_if is None else Condition(given.only_if),
+        only_if=_condition(given),
         log_tab=given.log_tab,
         notify=notify,
         neighbours=neighbours,
     )
+
+
+def _condition(given: Keys) -> Condition | None:
+    if given.only_if is None:
+        return None
+    condition = Condition(given.only_if)
+    own = {plain(given.columns.get(name, name)) for name in keys.OWN_COLUMNS}
+    for name in condition.columns:
+        if plain(given.columns.get(name, name)) in own:
+            raise SetupError(
+                f"only_if reads {name}, which the job itself changes as it works. Leave that out: "
+                "finished rows are skipped anyway."
+            )
+    return condition
 
 
 @overload

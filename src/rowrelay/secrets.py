@@ -1,6 +1,7 @@
 """${ENV} in a job's settings, and keeping those values out of everything that is shown."""
 
 import base64
+import html
 import json
 import os
 import re
@@ -94,6 +95,8 @@ def _forms(value: str) -> Iterator[str]:
         escaped = json.dumps(value, ensure_ascii=ascii_only)[1:-1]
         yield escaped
         yield escaped.replace("/", r"\/")
+        yield json.dumps(escaped, ensure_ascii=False)[1:-1]  # JSON held in a string
+    yield from (html.escape(value), html.escape(value, quote=False))
     data = value.encode()
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         yield encode(data).decode()

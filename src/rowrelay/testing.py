@@ -146,6 +146,8 @@ class _Server:
 class _Turn:
     """A turn with no budget, in which sleeping moves the clock on instead."""
 
+    is_under_way = False
+
     def __init__(self) -> None:
         self.attempts_used = 0
         self._slept = 0.0

@@ -31,6 +31,8 @@ class Clock:
 class Turn:
     """Notes what the client tells it."""
 
+    is_under_way = False
+
     def __init__(self, sleep=time.sleep, seconds=30):
         self.sleep, self.seconds = sleep, seconds
         self.attempts_used = 0

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rowrelay.errors import SetupError
 from tests.rig import ids, let_time_pass, lookup, relay_for, run, tick_until_stopped
 from tests.standins.api import Reply, value_of_id
 
@@ -147,3 +148,42 @@ def test_a_scheduled_start_never_resumes_a_paused_run(sheets, api, tmp_path):
     assert relay.start("job", scheduled=True).state == "paused"
     assert (relay.tick("job").stopped, api.requests) == ("idle", [])
     assert (run(relay).run, api.ids) == (1, ["a"])
+
+
+def test_a_row_whose_condition_is_mended_is_looked_at_again(sheets, api, tmp_path):
+    tab = sheets.add([["id", "score"], ["a", "n/a"], ["b", "n/a"]])
+    relay = relay_for(tmp_path, job=lookup(tab, api, only_if="score > `5`"))
+    assert run(relay).rows.error == 2
+    tab.set(2, "score", 9)
+    tab.set(3, "score", 1)
+    assert run(relay).rows.skipped == 1
+    assert (tab.column("status"), tab.column("detail")) == (["DONE", ""], ["", ""])
+
+
+def test_a_condition_on_the_jobs_own_status_is_refused(sheets, api, tmp_path):
+    with pytest.raises(SetupError, match="finished rows are skipped anyway"):
+        run(relay_for(tmp_path, job=lookup(sheets.add(ids("a")), api, only_if="!Status")))
+
+
+def test_under_a_limit_new_rows_come_before_refreshes(sheets, api, tmp_path):
+    relay = relay_for(tmp_path, job=lookup(sheets.add(ids(*"abcde")), api, refresh_after="run"))
+    for _ in range(3):
+        run(relay, limit=2)
+    assert sorted(api.ids) == [*"aabcde"]
+
+
+def test_an_edit_is_noticed_though_the_job_gains_an_input(sheets, api, tmp_path):
+    tab = sheets.add([["id", "n"], ["a", 1], ["b", 2]])
+    run(relay_for(tmp_path, job=lookup(tab, api)))
+    tab.set(2, "id", "z")
+    run(relay_for(tmp_path, job=lookup(tab, api, {"url": f"{api.url}/?id={{id}}&n={{n}}"})))
+    assert (tab.column("value"), api.ids[2:]) == (["v-z", "v-b"], ["z"])
+
+
+def test_an_output_that_is_renamed_keeps_its_cells(sheets, api, tmp_path):
+    tab = sheets.add(ids("a"))
+    run(relay_for(tmp_path, job=lookup(tab, api)))
+    api.behaviour = lambda request: {"value": "new"}
+    renamed = lookup(tab, api, {"outputs": {"v": "value"}}, columns={"v": "value"})
+    run(relay_for(tmp_path, job=renamed), redo="all")
+    assert tab.column("value") == ["new"]

@@ -2,11 +2,13 @@ import sys
 import threading
 import time
 from collections import Counter
+from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
 from rowrelay import Answer, RowFailed, StopRun, TryLater, bulk_handler, handler
-from tests.rig import ids, let_time_pass, relay_with, run, tick_until_stopped
+from tests.rig import ids, let_time_pass, lookup, relay_for, relay_with, run, tick_until_stopped
 from tests.standins.api import Reply
 
 pytestmark = pytest.mark.usefixtures("unpaced")
@@ -192,3 +194,18 @@ def test_a_slow_host_leaves_places_for_the_others(sheets, tmp_path):
     tab = sheets.add(ids(*[f"s{n}" for n in range(900)], *[f"q{n}" for n in range(30)]))
     run(relay_with(tmp_path, tab, work))
     assert tab.column("value").count(False) < 100  # the slow rows that came before the quick ones
+
+
+def test_the_last_moment_that_python_knows_fits_a_file(tmp_path):
+    (source := tmp_path / "list.csv").write_text("id\na\n")
+    never = of_id()(lambda row, context: {"value": datetime.max})
+    run(relay_with(tmp_path, SimpleNamespace(url=str(source)), never))
+    assert "9999-12-31T23:59:59.999,DONE" in (tmp_path / "list.out.csv").read_text()
+
+
+def test_a_secret_that_comes_back_as_a_number_is_masked(sheets, api, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIN", "123456789")
+    api.behaviour = lambda request: {"value": 123456789}
+    tab = sheets.add(ids("a"))
+    run(relay_for(tmp_path, job=lookup(tab, api, {"headers": {"Pin": "${PIN}"}})))
+    assert tab.column("value") == ["${PIN}"]

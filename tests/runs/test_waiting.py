@@ -6,6 +6,7 @@ import pytest
 
 from rowrelay.deadline import Deadline
 from tests.rig import ids, let_time_pass, lookup, relay_for, run, tick_until_stopped
+from tests.runs.numbered import far_from_midnight
 from tests.standins.api import Reply, value_of_id
 
 pytestmark = pytest.mark.usefixtures("unpaced")
@@ -52,3 +53,16 @@ def test_a_long_retry_after_waits_and_uses_no_attempt(sheets, api, tmp_path, mon
     api.behaviour = value_of_id
     let_time_pass(relay, monkeypatch, 7230)
     assert tick_until_stopped(relay).rows.done == 40
+
+
+def test_starting_a_run_that_waits_never_fails_it(sheets, api, tmp_path):
+    job = lookup(sheets.add(ids(*"abc")), api, daily_calls=2, timezone=far_from_midnight())
+    relay = relay_for(tmp_path, job=job)
+    assert {run(relay).state for _ in range(12)} == {"waiting"}
+
+
+def test_a_slow_rate_holds_from_one_slice_to_the_next(sheets, api, tmp_path):
+    relay = relay_for(tmp_path, job=lookup(sheets.add(ids(*"abc")), api, rate="2/h"))
+    relay.start("job")
+    relay.tick("job", rows=1)
+    assert (relay.tick("job").state, api.ids) == ("waiting", ["a"])

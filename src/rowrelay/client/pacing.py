@@ -42,6 +42,8 @@ class Pacer:
 
     def wait(self, turn: Turn, *, again: bool = False) -> Ticket:
         """Return when a call may start. A row that has queued before goes to the front."""
+        if turn.is_under_way:
+            return self._jump_queue(turn)
         with self._lock:
             if not self._queue and (ticket := self._take()):
                 return ticket
@@ -54,8 +56,7 @@ class Pacer:
             while True:
                 with turn.aside():
                     first.wait()
-                    while (seconds := self._next_at - self._clock()) > 0 and not self._is_closed():
-                        turn.sleep(seconds)
+                    self._sleep_until_free(turn)
                 with self._lock:
                     if ticket := self._take():
                         return ticket
@@ -81,6 +82,19 @@ class Pacer:
     def close_until(self, reason: str, until: float) -> None:
         """Turn rows away, as the wait is too long to sit out."""
         self._closed = (reason, until)
+
+    def _jump_queue(self, turn: Turn) -> Ticket:
+        """A row that is half done may hold the very place that the first in the queue waits for."""
+        while True:
+            with self._lock:
+                if ticket := self._take():
+                    return ticket
+            with turn.aside():
+                self._sleep_until_free(turn)
+
+    def _sleep_until_free(self, turn: Turn) -> None:
+        while (seconds := self._next_at - self._clock()) > 0 and not self._is_closed():
+            turn.sleep(seconds)
 
     def _is_closed(self) -> bool:
         return self._closed[1] > time.time()

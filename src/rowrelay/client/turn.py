@@ -17,6 +17,10 @@ class Turn(Protocol):
     def throttled(self, trouble: str) -> None:
         """Note why nothing is moving, in case that never changes."""
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whether stopping now would waste a call or leave a send in doubt."""
+
     def aside(self) -> AbstractContextManager[None]:
         """Lend the row's place among the calls in flight to another row, then wait to regain it."""
 

@@ -26,9 +26,15 @@ class Budget:
 
     @property
     def is_spent(self) -> bool:
+        return not self.covers(1)
+
+    def covers(self, rows: int) -> bool:
+        """Whether that many can be finished today. Half a row would be paid for again."""
         day, most = self._record.day, self._job.daily_calls
-        is_full = most is not None and day.calls >= most and not self._booked
-        return is_full and self._journal.now() < day.ends and not self._lock.locked()
+        if most is None:
+            return True
+        used = day.calls - self._booked if self._journal.now() < day.ends else 0
+        return most - used >= rows * min(self._record.run.calls_a_row, most)
 
     def spend(self, deadline: Deadline) -> None:
         """Raises Interrupted if no call is left."""
@@ -53,10 +59,11 @@ class Budget:
         count = min(most - day.calls, max(1, most // 100), LARGEST_BOOKING)
         if count <= 0:
             raise Interrupted
+        self._booked = count
         day.calls += count
         try:
             self._journal.sync(deadline)
         except Interrupted:
             day.calls -= count
+            self._booked = 0
             raise
-        self._booked = count

@@ -86,6 +86,7 @@ class Caller:
             for order, *_ in self._held:  # if they fail again, they will not stop the run again
                 self._run.attempts.setdefault(order.key, 1)
             self.crashes.close()
+            self.parking.close()
         self.pool.close()
 
     def fail(self, error: BaseException) -> None:
@@ -94,14 +95,19 @@ class Caller:
 
     def _may_start(self) -> bool:
         gate, pool, now = self._gate, self.pool, time.monotonic()
-        if not gate.is_open or gate.budget.is_spent or not gate.journal.keeping_up:
+        if not (gate.is_open and gate.journal.keeping_up and gate.budget.covers(pool.started + 1)):
             return False
         if (self.crashes.wants_one_at_a_time and pool.started) or now < self._next_start:
             return False
         pool.at_random = gate.breaker.is_tripped
         if pool.at_random and not gate.breaker.may_probe(pool.queued):
             return False
-        if self._job.rate and not gate.has_seen_requests:  # the client cannot pace what it misses
+        # A send that may use its own client is in doubt from its start, so it must not queue.
+        is_risky = self._job.handler.sends and not self._job.handler.only_http
+        if is_risky and gate.sends_waiting:
+            return False
+        # The client cannot pace what it does not see.
+        if self._job.rate and (is_risky or not gate.has_seen_requests):
             self._next_start = max(self._next_start, now - CATCH_UP) + 1 / self._job.rate
         return True
 
@@ -138,6 +144,8 @@ class Caller:
     def _conclude(self, turn: RowTurn, outcome: list[Result] | BaseException) -> None:
         self._turns.remove(turn)
         self.crashes.survived(turn.orders)
+        if self._job.rate and turn.last_call:
+            self.parking.rest(turn.orders[0].host, turn.last_call + 1 / self._job.rate)
         try:
             if isinstance(outcome, BaseException):
                 self._after_error(turn, outcome)
@@ -166,15 +174,17 @@ class Caller:
         orders = turn.orders
         if isinstance(error, StopRun | SetupError):
             self.fail(error)
+        host, seconds = orders[0].host, 0.0
+        if isinstance(error, Postponed):
+            self._run.trouble, seconds = str(error), error.until - time.time()
+            self.parking.remember(host, seconds)
+            self.queue(self.pool.drain(host), after=seconds)
         if fates.is_in_doubt(turn, error) or type(error) is RowFailed:
             self._after_failure(turn, error)
             return
         turn.withdraw()
         if isinstance(error, Postponed):
-            host, seconds = orders[0].host, error.until - time.time()
-            self._run.trouble = str(error)
-            self.parking.remember(host, seconds)
-            self.queue(orders + self.pool.drain(host), after=seconds)
+            self.queue(orders, first=True, after=seconds)
         elif isinstance(error, Interrupted | StopRun | SetupError):
             self.queue(orders, first=True)
         elif wait := fates.asks_for_a_wait(error):

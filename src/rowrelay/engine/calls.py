@@ -74,7 +74,8 @@ class Calls:
         until = self._set_up_after if self._backlog else self._caller.parking.next_due
         if pool.queued or not until or until < gate.journal.now() + LONG_WAIT:
             return None
-        return until, f"The API asked for a wait: {gate.run.trouble}"
+        trouble = gate.run.trouble
+        return until, f"The API asked for a wait: {trouble}" if trouble else "Keeping to its rate."
 
     def submit(self, orders: list[Order]) -> None:
         self.ordered.update(order.key for order in orders)

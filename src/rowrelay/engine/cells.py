@@ -1,6 +1,6 @@
 """Whose each cell is, and so what to write in a row. Positions are among its own cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from rowrelay.engine import stamp as stamps
 from rowrelay.engine.job import Job
@@ -18,7 +18,7 @@ from rowrelay.engine.stamp import (
     short_digest,
 )
 
-MAYBE_SENT = "An older script may have sent this row, so it is not sent again."
+MAYBE_SENT = "It may have been sent before, so it is not sent again."
 
 Edits = dict[int, Value]
 
@@ -37,7 +37,7 @@ class Cells:
             cell = row.own[position]
             if position in row.formulas:
                 kept.append(position)
-            elif cell and noted.get(column) != short_digest(cell):
+            elif cell and not self._is_noted(noted, column, short_digest(cell)):
                 values = [result.values.get(name) for result in results if result and result.values]
                 is_unticked = cell == "FALSE" and all(v in (True, False, None) for v in values)
                 if not is_unticked and cell not in map(self._read_back, values):
@@ -75,7 +75,7 @@ class Cells:
         return self._sign(verdict, Result(mark, at, detail), kept, {})
 
     def wipe(self, verdict: Verdict) -> Edits:
-        if verdict.stamp is None or verdict.is_stamped or verdict.stamp.names != self._rules.names:
+        if not self._rules.is_void(verdict.stamp, verdict.digest):
             return self.unmark(verdict)
         kept, own = self.kept(verdict), verdict.row.own
         results = [position for position, _ in self._outputs if position not in kept]
@@ -98,6 +98,12 @@ class Cells:
 
     def notes_kept(self, edits: Edits) -> bool:
         return KEPT[:-1] in str(edits.get(STAMP))
+
+    def _is_noted(self, noted: Mapping[str, str], column: str, cell: str) -> bool:
+        if column in noted:
+            return noted[column] == cell
+        # The output may have been renamed, and kept its column.
+        return any(was == cell and name not in self._rules.columns for name, was in noted.items())
 
     def _formulas(self, verdict: Verdict) -> list[int]:
         return [position for position, _ in self._outputs if position in verdict.row.formulas]

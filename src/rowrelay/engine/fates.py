@@ -85,7 +85,9 @@ def of_reply(gate: Gate, turn: RowTurn, reply: object, longest_text: int) -> Res
         return of_error(gate, turn, reply)
     try:
         return results.of_reply(reply, gate.job, longest_text, gate.moment())
-    except RowFailed as error:
+    except (RowFailed, TypeError) as error:
         if gate.job.handler.sends:  # it went out all the same
             return Result(Mark.DONE, gate.moment(), f"Sent, but {error}")
+        if isinstance(error, TypeError):
+            raise
         return of_error(gate, turn, error)

@@ -17,6 +17,7 @@ class Gate:
         self.breaker = Breaker(self.run, job.handler.sends)
         self.closed = threading.Event()
         self.fetches = self.retries = 0
+        self.sends_waiting: set[object] = set()  # turns that wait with their intent stored
         self.has_seen_requests = job.handler.only_http
         self._slowest = 0.0
 

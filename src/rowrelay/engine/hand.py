@@ -110,7 +110,10 @@ class Hand:
 
     @property
     def _sends_ahead(self) -> int:
-        floor = 25 * self._job.concurrency * self._job.handler.batch
+        """Few, since an edit comes too late for a row that is marked."""
+        job = self._job
+        calls = min(25 * job.concurrency, max(2, int(MARK_AHEAD * (job.rate or MOST_ROWS))))
+        floor = calls * job.handler.batch
         return min(max(floor, int(MARK_AHEAD * self._pace)), MOST_ROWS // 4)
 
     @property

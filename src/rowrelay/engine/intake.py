@@ -17,6 +17,7 @@ from rowrelay.errors import StopRun
 from rowrelay.interface import Inputs
 
 EDITED = "This row was edited after it was sent, so it is not sent again."
+NOT_SENT = "Not sent, since its results were typed in."
 
 Fetch = Callable[[Collection[str]], dict[str, bytes]]
 
@@ -59,6 +60,9 @@ class Intake:
                 self._resolve(item, now)
         if self._job.handler.sends:
             self._spot_edited([item for item in items if item.needs_call and not item.stored], now)
+        for item in items:
+            if item.needs_call and not item.verdict.is_chosen and item.key not in self._busy:
+                item.verdict = item.verdict._replace(need=Need.WIPE)
         return items
 
     def order(self, item: Item) -> Order:
@@ -90,16 +94,18 @@ class Intake:
         verdict, stored, handler = item.verdict, item.stored, self._job.handler
         stamp = verdict.stamp if verdict.is_stamped else None
         if verdict.flaw:
-            item.result = Result(Mark.ERROR, now, verdict.flaw)
+            # The stamp does not cover what `only_if` reads, so each run must look again.
+            mark = Mark.AGAIN if self._job.only_if else Mark.ERROR
+            item.result = Result(mark, now, verdict.flaw)
         elif stored and self._is_reusable(verdict, stored, now):
             # A send that stands is as good as new, or `redo` would find it due for ever.
             item.result = stored._replace(at=now) if handler.sends else stored
             item.is_reused = True
-        elif handler.sends and stamp and not stored and self._says_sent(stamp):
+        elif handler.sends and stamp and not stored and self._says_sent(stamp, verdict):
             detail = verdict.row.own[DETAIL].partition(KEPT_NOTE)[0].strip()
             item.result = Result(stamp.mark, now, detail)
-        elif not handler.free and self._cells.are_all_kept(verdict, stored):
-            item.result = Result(Mark.DONE, now)
+        elif not handler.free and verdict.is_chosen and self._cells.are_all_kept(verdict, stored):
+            item.result = Result(Mark.DONE, now, NOT_SENT if handler.sends else "")
 
     def _is_reusable(self, verdict: Verdict, stored: Result, now: int) -> bool:
         if self._job.handler.sends and stored.mark is Mark.ERROR:
@@ -114,7 +120,9 @@ class Intake:
         has_only_lost_its_stamp = not verdict.is_stamped and self._cells.show(verdict, stored)
         return stored.mark is Mark.DONE and (is_fresh or has_only_lost_its_stamp)
 
-    def _says_sent(self, stamp: Stamp) -> bool:
+    def _says_sent(self, stamp: Stamp, verdict: Verdict) -> bool:
+        if verdict.row.own[DETAIL].startswith(NOT_SENT):
+            return False
         return stamp.mark in (Mark.DONE, Mark.UNKNOWN) and not self._rules.is_due(stamp)
 
     def _spot_edited(self, items: list[Item], now: int) -> None:

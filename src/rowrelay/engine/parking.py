@@ -8,6 +8,7 @@ from rowrelay.engine.gate import Gate
 from rowrelay.engine.order import Order
 
 LONG_WAIT = 30.0  # a slice sits out anything shorter
+SHORTEST_REST = 1.5  # the next slice takes about as long to make its first call
 MOST_REMEMBERED = 2000
 
 
@@ -16,6 +17,7 @@ class Parking:
         self._now, self._run = gate.journal.now, gate.run
         self._run.parked = {name: at for name, at in self._run.parked.items() if at > self._now()}
         self._heap: list[tuple[float, int, Order]] = []
+        self._resting: dict[str, float] = {}
         self._serial = itertools.count()
         self._lock = threading.Lock()
 
@@ -31,6 +33,15 @@ class Parking:
         """Have later slices wait too, for a host or a key."""
         if seconds > LONG_WAIT and len(self._run.parked) < MOST_REMEMBERED:
             self._run.parked[name] = self._now() + seconds
+
+    def rest(self, host: str, until: float) -> None:
+        """A slow rate reaches into the next slice."""
+        if until > self._now() + SHORTEST_REST and len(self._resting) < MOST_REMEMBERED:
+            self._resting[host] = until
+
+    def close(self) -> None:
+        parked = self._run.parked
+        parked.update({host: max(at, parked.get(host, 0)) for host, at in self._resting.items()})
 
     def sift(self, orders: list[Order], seconds: float = 0) -> list[Order]:
         """Keep those that have to wait, and return the rest."""

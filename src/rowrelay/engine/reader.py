@@ -89,8 +89,14 @@ class Reader:
         if self._sweep.strikes.get(verdict.row.index_, 0) >= MOST_STRIKES:
             return False
         if verdict.need is Need.RESULT:
-            return not self._record.adopting and self._room_under_limit() > 0
+            return self._room_under_limit() > 0 and not self._is_put_off(verdict)
         return True
+
+    def _is_put_off(self, verdict: Verdict) -> bool:
+        """Under a limit, new rows come first, or the same few retries would use it up each run."""
+        run = self._run
+        is_first_pass = run.limit is not None and not run.redo and not self._sweep.this.earlier
+        return self._record.adopting or (is_first_pass and self._rules.is_repeat(verdict))
 
     def _may_call(self, item: Item) -> bool:
         if not item.needs_call or self._hand.has(item.key):

@@ -62,6 +62,7 @@ class Run(Struct):
     in_flight: set[str] = set()
     crashes: dict[str, int] = {}
     parked: dict[str, float] = {}  # a host or a key -> when it may be called again
+    calls_a_row: int = 1  # the most that one has needed, retries apart
     trouble: str = ""  # the latest setback
     api_is_down: bool = False
     fruitless_slices: int = 0

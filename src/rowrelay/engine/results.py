@@ -34,6 +34,8 @@ class Result(NamedTuple):
 def of_reply(reply: object, job: Job, longest_text: int, at: int) -> Result:
     """Raises RowFailed if a value cannot be written."""
     outputs, detail = (reply.outputs, reply.detail) if isinstance(reply, Answer) else (reply, "")
+    if outputs is None and not job.handler.outputs:
+        outputs = {}
     if not isinstance(outputs, Mapping):
         raise TypeError(f"the handler returned {type(outputs).__name__}, not a dict of outputs")
     names = job.handler.outputs
@@ -43,6 +45,8 @@ def of_reply(reply: object, job: Job, longest_text: int, at: int) -> Result:
     size = 0
     for name in names:
         value = values[name] = _as_cell(outputs.get(name))
+        if type(value) is int and job.secrets.mask(str(value)) != str(value):
+            value = str(value)
         if isinstance(value, str):
             value = values[name] = _clean(value, job)
             size += len(value.encode())
@@ -92,7 +96,8 @@ def _as_cell(value: object) -> Value:
         case str():
             return value or None
         case datetime():
-            return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+            value = value.astimezone(UTC) if value.tzinfo else value
+            return value.replace(tzinfo=None, microsecond=value.microsecond // 1000 * 1000)
         case date():
             return value
         case Integral():

@@ -1,6 +1,9 @@
 """What a row needs, judged from its cells alone."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
+from functools import lru_cache
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 from rowrelay.engine import stamp as stamps
@@ -27,6 +30,7 @@ KINDS: dict[Mark, Kind] = {
     Mark.AGAIN: "error",
     Mark.UNKNOWN: "unknown",
 }
+MOST_INPUTS_GAINED = 3
 
 
 class Need(Enum):
@@ -44,6 +48,7 @@ class Verdict(NamedTuple):
     digest: str = ""  # of its inputs
     stamp: Stamp | None = None
     flaw: str = ""  # why the inputs cannot be used
+    is_chosen: bool = True  # if not, it gets a result only if it was sent already
 
     @property
     def is_stamped(self) -> bool:
@@ -55,7 +60,7 @@ class Rules:
     def __init__(self, job: Job, record: Record) -> None:
         self._job, self._record = job, record
         self._names = job.handler.inputs
-        self.names = short_digest("\n".join(sorted(self._names)))
+        self.names = _digest_of_names(self._names)
         self.columns = [short_digest(name) for name in job.handler.outputs]
         run = record.run
         self.started = int(run.started * 1000)
@@ -101,6 +106,16 @@ class Rules:
             return Verdict(row, need, "pending", digest, stamp, str(flaw))
         return Verdict(row, need, "pending", digest, stamp)
 
+    def is_void(self, stamp: Stamp | None, digest: str) -> bool:
+        """For a row that is left out: is its stamp for other inputs, or for a mere setback?"""
+        if stamp is None or stamp.names != self.names:
+            return False
+        return stamp.inputs != digest or (stamp.mark is Mark.AGAIN and not stamp.cells)
+
+    def is_repeat(self, verdict: Verdict) -> bool:
+        """Whether it is pending only for a retry or a refresh."""
+        return verdict.stamp is not None and verdict.is_stamped and self.is_due(verdict.stamp)
+
     def _check(self, row: Row, stamp: Stamp) -> tuple[Need, Kind]:
         """A stamp for these very inputs: does the rest of the row still agree with it?"""
         status = row.own[STATUS]
@@ -128,7 +143,12 @@ class Rules:
         if stamp is None:
             return self._record.adopting and is_adoptable(self._job, row)
         is_done = stamp.mark is Mark.DONE and row.own[STATUS].strip() == "DONE"
-        return is_done and stamp.names != self.names
+        if not is_done or stamp.names == self.names:
+            return False
+        earlier, inputs = _names_behind(stamp.names, self._names), self.inputs(row)
+        return not earlier or stamp.inputs == stamps.digest_of_inputs(
+            (name, inputs[name]) for name in earlier
+        )
 
     def _is_chosen(self, row: Row) -> bool:
         count, condition = len(self._names), self._job.only_if
@@ -142,9 +162,11 @@ class Rules:
         return True
 
     def _left_out(self, row: Row, kind: Kind, digest: str, stamp: Stamp | None) -> Verdict:
-        is_stale = stamp is not None and stamp.inputs != digest and stamp.names == self.names
-        need = Need.WIPE if is_stale or row.own[STATUS] == PROCESSING else Need.NOTHING
-        return Verdict(row, need, kind, digest, stamp)
+        if not (self.is_void(stamp, digest) or row.own[STATUS] == PROCESSING):
+            return Verdict(row, Need.NOTHING, kind, digest, stamp)
+        if self._job.handler.sends and digest:
+            return Verdict(row, Need.RESULT, "pending", digest, stamp, is_chosen=False)
+        return Verdict(row, Need.WIPE, kind, digest, stamp)
 
 
 def is_adoptable(job: Job, row: Row) -> bool:
@@ -155,6 +177,18 @@ def is_adoptable(job: Job, row: Row) -> bool:
 
 def adopted_mark(row: Row) -> Mark:
     return Mark.DONE if row.own[STATUS].strip() == "DONE" else Mark.UNKNOWN
+
+
+def _digest_of_names(names: Iterable[str]) -> str:
+    return short_digest("\n".join(sorted(names)))
+
+
+@lru_cache
+def _names_behind(digest: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    """The inputs that a handler had before it gained a few. Empty if it changed in another way."""
+    sizes = range(max(1, len(names) - MOST_INPUTS_GAINED), len(names))
+    choices = (some for size in reversed(sizes) for some in combinations(names, size))
+    return next((some for some in choices if _digest_of_names(some) == digest), ())
 
 
 def _are_blank(cells: tuple[str, ...]) -> bool:

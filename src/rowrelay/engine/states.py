@@ -44,8 +44,10 @@ def heed(record: Record, wish: Wish, now: float) -> None:
         move(record.run, "running", now)
     elif not (wish.scheduled and run.state in ("paused", "waiting")):
         if run.state not in ACTIVE:
-            run.resumed, run.fruitless_slices = now, 0
+            run.resumed = now
             run.has_columns = run.api_is_down = False
+        if run.state != "running":
+            run.fruitless_slices = 0
         run.sweep.seen_before = None  # rows added before this start get a whole pass
         move(run, "running", now)
 

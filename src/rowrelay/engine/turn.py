@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rowrelay.engine import results
 from rowrelay.engine.gate import Gate
@@ -29,6 +29,7 @@ class RowTurn:
         self.is_abandoned = False
         self.is_intended = False
         self.requests = 0
+        self.last_call = 0.0  # on the store's clock
         self.expires = math.inf
         self._handler = gate.job.handler
         self._failures = self._effects = 0
@@ -75,26 +76,35 @@ class RowTurn:
         since, self.expires = time.monotonic(), math.inf
         paced, self._is_resting = not self._is_resting, False
         # A send whose intent stands keeps its place, so that a crash leaves few in doubt.
-        lends = self.place and not self.is_intended
-        with self._pool.aside(self.place, paced=paced) if self.place and lends else nullcontext():
-            yield
+        if self.place and not self.is_intended:
+            with self._pool.aside(self.place, paced=paced):
+                yield
+        else:
+            self._gate.sends_waiting.add(self)
+            try:
+                yield
+            finally:
+                self._gate.sends_waiting.remove(self)
+                self._pool.nudge()
         self._waited += time.monotonic() - since
         self.expires = time.monotonic() + self._gate.call_timeout
 
     def sleep(self, seconds: float) -> None:
         gate = self._gate
-        if self._is_under_way and seconds < gate.deadline.left:
+        if self.is_under_way and seconds < gate.deadline.left:
             time.sleep(seconds)
-        elif self._is_under_way or gate.closed.wait(seconds):
+        elif self.is_under_way or gate.closed.wait(seconds):
             raise Interrupted
 
     def before_request(self) -> float:
         gate, self.expires = self._gate, math.inf
         is_held_back = bool(self.orders and self._failures) and gate.breaker.is_tripped
-        if self.is_abandoned or ((is_held_back or not gate.is_open) and not self._is_under_way):
+        if self.is_abandoned or ((is_held_back or not gate.is_open) and not self.is_under_way):
             raise Interrupted
         while not gate.journal.keeping_up:
             self.sleep(0.05)
+        if self.orders:
+            gate.run.calls_a_row = max(gate.run.calls_a_row, self.requests - self._failures + 1)
         if not self._is_prepaid:
             self._pay()
         self._is_prepaid = False
@@ -123,13 +133,13 @@ class RowTurn:
                 self._gate.journal.put(order.key, entry, hurry=True)
 
     @property
-    def _is_under_way(self) -> bool:
-        """Whether stopping now would waste a call or leave a send in doubt."""
+    def is_under_way(self) -> bool:
         return self.requests > self._failures or self.is_intended
 
     def _pay(self) -> None:
         self._gate.budget.spend(self._gate.deadline)
         self._gate.count_fetch()
+        self.last_call = self._gate.journal.now()
 
     def _intend(self) -> None:
         if not (self._handler.sends and self.orders) or self.is_intended:

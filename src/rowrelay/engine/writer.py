@@ -128,6 +128,8 @@ class Writer:
         ready = (item for index, item in self._hand.ready.items() if index not in written)
         planned, size = {}, 0
         for item in [*marks, *islice(ready, self._most - len(marks))]:
+            if self._gate.job.handler.sends:
+                self._record_inherited_send(item)
             edits = self._edits(item.verdict, item)
             planned[item.verdict.row.index_] = item, edits
             size += CELL_BYTES * len(edits)
@@ -144,11 +146,19 @@ class Writer:
             return self._cells.mark(verdict, self._gate.moment())
         if verdict.need is Need.WIPE:
             return self._cells.wipe(verdict)
-        if self._gate.job.handler.sends and not item.stored and not verdict.stamp:
-            mark = adopted_mark(verdict.row)
+        return self._cells.restamp(verdict, item.stored)
+
+    def _record_inherited_send(self, item: Item) -> None:
+        """One by an older script, or by this job when its handler had other inputs."""
+        verdict, stamp = item.verdict, item.verdict.stamp
+        if item.stored or verdict.is_stamped:
+            return
+        is_renamed = stamp is not None and stamp.names != self._rules.names
+        is_in_doubt = item.result is not None and item.result.mark is Mark.UNKNOWN
+        if verdict.need is Need.RESTAMP or (is_renamed and is_in_doubt):
+            mark = Mark.UNKNOWN if is_in_doubt else adopted_mark(verdict.row)
             sent = Result(mark, self._gate.moment(), FOUND[mark])
             self._journal.put(item.key, Entry(results.encode(sent), None))
-        return self._cells.restamp(verdict, item.stored)
 
     def _decide(self, batch: Batch, layout: Layout, rows: list[Row]) -> Changes:
         self._journal.check()
@@ -217,5 +227,5 @@ class Writer:
 
     def _is_marked(self, verdict: Verdict) -> bool:
         has_stamp = verdict.is_stamped or not self._gate.job.handler.sends
-        is_pending = verdict.need is Need.RESULT and not verdict.flaw
+        is_pending = verdict.need is Need.RESULT and verdict.is_chosen and not verdict.flaw
         return is_pending and has_stamp and verdict.row.own[STATUS] == PROCESSING
