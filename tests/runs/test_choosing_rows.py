@@ -16,6 +16,7 @@ def test_equal_inputs_cost_one_call(sheets, api, tmp_path):
     status = run(relay_for(tmp_path, job=lookup(tab, api)))
     assert tab.column("value") == [f"v-{value}" for value in values]
     assert (len(api.requests), status.fetches, status.cache_hits) == (7, 7, 1193)
+    assert status.cursor == 1202
 
 
 @pytest.mark.parametrize(("days", "calls"), [(0.5, 2), (2, 3)])

@@ -87,7 +87,8 @@ def test_a_run_cancelled_after_a_kill_does_not_forget_what_was_being_sent(tmp_pa
         wait_until(lambda: len(api.requests) == 3)
     api.behaviour = value_of_id
 
-    assert relay.cancel("job").state == "cancelled"
+    status = relay.cancel("job")
+    assert (status.state, status.rows.unknown) == ("cancelled", 3)
     assert statuses(tab) == {"UNKNOWN": 3}  # a blank status would read as "not sent"
     run(relay)
 

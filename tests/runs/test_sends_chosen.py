@@ -1,9 +1,14 @@
 """Sends whose rows, or whose job, change around them."""
 
+import math
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.rig import ids, lookup, relay_for, run
-from tests.standins.api import value_of_id
+from tests.standins.api import Reply, value_of_id
+from tests.standins.sheets import Error
+from tests.standins.waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("unpaced")
 SEND = {"method": "POST", "safe_to_repeat": False}
@@ -42,7 +47,6 @@ def test_what_was_sent_stays_sent_when_the_job_gains_an_input(sheets, api, tmp_p
     run(relay_for(tmp_path, job=lookup(tab, api, SEND)))
     wider = SEND | {"url": f"{api.url}/?id={{id}}&n={{n}}"}
     relay = relay_for(tmp_path, job=lookup(tab, api, wider))
-    run(relay)
     tab.append(["a", 1])
     assert (run(relay).rows.done, api.ids) == (2, ["a"])
 
@@ -52,6 +56,34 @@ def test_a_row_with_typed_results_is_sent_only_once_they_are_cleared(sheets, api
     relay = relay_for(tmp_path, job=lookup(tab, api, SEND))
     run(relay)
     assert (api.ids, tab.get(2, "detail")[:8]) == (["b"], "Not sent")
-    tab.set(2, "value", None)
+    for column in ("value", "status", "detail"):
+        tab.set(2, column, None)
     run(relay)
     assert (api.ids, tab.column("value")) == (["b", "a"], ["v-a", "v-b"])
+
+
+def test_a_sent_row_whose_input_is_an_error_for_a_while_is_not_sent_again(sheets, api, tmp_path):
+    tab = sheets.add(ids("a"))
+    relay = relay_for(tmp_path, job=lookup(tab, api, SEND))
+    for cell in ("a", Error("REF"), "a, corrected"):
+        tab.set(2, "id", cell)
+        run(relay)
+    assert (api.ids, tab.column("status")) == (["a"], ["UNKNOWN"])
+
+
+def test_a_cancel_stops_sends_while_the_slice_waits_for_sheets(sheets, api, tmp_path):
+    api.behaviour = lambda request: Reply(body=value_of_id(request), delay=0.1)
+    relay = relay_for(tmp_path, job=lookup(sheets.add(ids(*range(400))), api, SEND, concurrency=4))
+    relay.start("job")
+    with ThreadPoolExecutor() as threads:
+        threads.submit(relay.tick, "job")
+        wait_until(lambda: api.requests)
+        sheets.fail(429, times=math.inf)
+        refused = len(sheets.calls)
+        wait_until(lambda: len(sheets.calls) > refused + 2)
+        cancel = threads.submit(relay.cancel, "job")
+        wait_until(lambda: len(sheets.calls) > refused + 60)  # time enough to send all 100 marked
+        sheets.heal()
+        status = cancel.result()
+    assert status.state == "cancelled"
+    assert status.rows.done == len(api.ids) < 80

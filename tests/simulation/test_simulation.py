@@ -6,10 +6,9 @@ twice, and a failure prints the story of what did happen.
 
 import math
 import os
-from random import Random
 
 import pytest
-from hypothesis import HealthCheck, Phase, event, find, given, note, seed, settings
+from hypothesis import HealthCheck, Phase, event, given, note, seed, settings
 
 from rowrelay.engine import stamp
 from rowrelay.engine.cells import Cells
@@ -49,12 +48,18 @@ def test_every_promise_holds_under_any_schedule(sheets, tags, number):
 
 def assert_some_schedule_breaks(promise, sheets, *edits):
     """The search keeps to these edits, just before a write, so that it is soon over."""
-    find(
-        schedules(writes, {name: EDITS[name] for name in edits}),
-        lambda schedule: promise in play(schedule, sheets).broken,
-        settings=settings(SEARCH, max_examples=100),
-        random=Random(1),
-    )
+    broken = set()
+
+    # Not `find`, which would want the schedule to break the promise twice running.
+    @seed(1)
+    @settings(SEARCH, max_examples=100)
+    @given(schedules(writes, {name: EDITS[name] for name in edits}))
+    def search(schedule):
+        if promise not in broken:
+            broken.update(play(schedule, sheets).broken)
+
+    search()
+    assert promise in broken
 
 
 def test_the_simulation_fails_without_the_guard(sheets, monkeypatch):

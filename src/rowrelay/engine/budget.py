@@ -11,6 +11,7 @@ from rowrelay.engine.record import Day
 from rowrelay.errors import Interrupted
 
 LARGEST_BOOKING = 1000
+CALLS_A_ROW_UNTIL_KNOWN = 4
 
 
 def end_of_day(now: float, timezone: ZoneInfo) -> float:
@@ -34,7 +35,14 @@ class Budget:
         if most is None:
             return True
         used = day.calls - self._booked if self._journal.now() < day.ends else 0
-        return most - used >= rows * min(self._record.run.calls_a_row, most)
+        usual = round(self._record.calls_a_row)
+        first, others = usual or 1, usual or CALLS_A_ROW_UNTIL_KNOWN
+        return most - used >= min(first, most) + (rows - 1) * others
+
+    def observe(self, calls: int) -> None:
+        """What a row that succeeded has cost."""
+        usual = self._record.calls_a_row or calls
+        self._record.calls_a_row = usual + (calls - usual) / 5
 
     def spend(self, deadline: Deadline) -> None:
         """Raises Interrupted if no call is left."""

@@ -29,6 +29,10 @@ from rowrelay.interface import Context
 
 FEW_DENIALS = 3  # more, with no success, is the job's key at fault
 CATCH_UP = 0.1  # seconds of a rate that may be made up for
+WAITS_IN_DOUBT = (
+    "It asks for a long wait, and each try leaves a row in doubt. Start the job later, or give "
+    "the handler only_http=True if it sends through context.http alone."
+)
 
 
 class Caller:
@@ -51,6 +55,7 @@ class Caller:
         self._held: list[tuple[Order, Result, BaseException]] = []
         self._lock = threading.RLock()
         self._next_start = 0.0
+        self._has_finished_one = False
 
     @property
     def in_flight(self) -> list[str]:
@@ -102,9 +107,10 @@ class Caller:
         pool.at_random = gate.breaker.is_tripped
         if pool.at_random and not gate.breaker.may_probe(pool.queued):
             return False
-        # A send that may use its own client is in doubt from its start, so it must not queue.
+        # A send that may use its own client is in doubt from its start. So it must not queue,
+        # and the first goes alone.
         is_risky = self._job.handler.sends and not self._job.handler.only_http
-        if is_risky and gate.sends_waiting:
+        if is_risky and (gate.sends_waiting or (pool.started and not self._has_finished_one)):
             return False
         # The client cannot pace what it does not see.
         if self._job.rate and (is_risky or not gate.has_seen_requests):
@@ -159,6 +165,7 @@ class Caller:
         done = sum(result.mark is Mark.DONE for result in results)
         if done:
             self._run.succeeded += done
+            self._gate.budget.observe(max(1, turn.calls))
             breaker.answered()
             self._release_held()
         for order, result in zip(turn.orders, results, strict=True):
@@ -179,6 +186,8 @@ class Caller:
             self._run.trouble, seconds = str(error), error.until - time.time()
             self.parking.remember(host, seconds)
             self.queue(self.pool.drain(host), after=seconds)
+            if fates.is_in_doubt(turn, error) and not self._has_finished_one:
+                self.fail(StopRun(f"{error}. {WAITS_IN_DOUBT}"))
         if fates.is_in_doubt(turn, error) or type(error) is RowFailed:
             self._after_failure(turn, error)
             return
@@ -238,5 +247,6 @@ class Caller:
 
     def _finish(self, order: Order, result: Result) -> None:
         self._run.attempts.pop(order.key, None)
+        self._has_finished_one = True
         self._gate.progress()
         self._deliver(order, result)

@@ -3,6 +3,7 @@
 import threading
 
 from rowrelay.deadline import Deadline
+from rowrelay.engine import states
 from rowrelay.engine.breaker import Breaker
 from rowrelay.engine.budget import Budget
 from rowrelay.engine.job import Job
@@ -10,12 +11,20 @@ from rowrelay.engine.journal import Journal
 
 
 class Gate:
-    def __init__(self, job: Job, journal: Journal, call_timeout: float, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        job: Job,
+        journal: Journal,
+        call_timeout: float,
+        deadline: Deadline,
+        interrupt: threading.Event,
+    ) -> None:
         self.job, self.journal, self.run = job, journal, journal.record.run
         self.call_timeout, self.deadline = call_timeout, deadline
         self.budget = Budget(job, journal)
         self.breaker = Breaker(self.run, job.handler.sends)
         self.closed = threading.Event()
+        self._interrupt = interrupt
         self.fetches = self.retries = 0
         self.sends_waiting: set[object] = set()  # turns that wait with their intent stored
         self.has_seen_requests = job.handler.only_http
@@ -29,7 +38,10 @@ class Gate:
 
     @property
     def is_open(self) -> bool:
-        return not self.closed.is_set() and not self.is_late
+        """A request to stop counts at once, as the slice's thread may be waiting for Sheets."""
+        if (wish := self.journal.wish) and not states.carries_on(self.run, wish):
+            return False
+        return not (self.closed.is_set() or self._interrupt.is_set() or self.is_late)
 
     def moment(self) -> int:
         """Now, for a result. Whatever the clocks' small errors, it falls within this run."""

@@ -62,7 +62,6 @@ class Run(Struct):
     in_flight: set[str] = set()
     crashes: dict[str, int] = {}
     parked: dict[str, float] = {}  # a host or a key -> when it may be called again
-    calls_a_row: int = 1  # the most that one has needed, retries apart
     trouble: str = ""  # the latest setback
     api_is_down: bool = False
     fruitless_slices: int = 0
@@ -107,6 +106,8 @@ class Record(Struct):
     run: Run = field(default_factory=Run)
     day: Day = field(default_factory=Day)
     limits: dict[str, float] = {}  # calls a second, as found for each host
+    calls_a_row: float = 0  # a moving average, retries apart
+    inputs: list[str] = []  # the handler's, when last seen
     survey: Survey | None = None  # one in progress
     surveyed: list[str] = []  # the headers that passed it
     adopting: bool = False  # DONE without a stamp is trusted

@@ -53,7 +53,8 @@ class Slice:
         job, record = table.job, journal.record
         self.table, self._journal, self._timing = table, journal, timing
         self._run, self._interrupt = record.run, interrupt
-        self.gate = gate = Gate(job, journal, timing.call_timeout(job.call_timeout), timeline.calls)
+        call_timeout = timing.call_timeout(job.call_timeout)
+        self.gate = gate = Gate(job, journal, call_timeout, timeline.calls, interrupt)
         rules = Rules(job, record)
         cells = Cells(job, rules, table.sheet.read_back)
         self._tenancy = tenancy = Tenancy(table, journal, timing)

@@ -124,7 +124,7 @@ class Steward:
         return wanted
 
     def _look(self) -> Standing:
-        return look(self._store, self._name, self._timeline.calls.within(self._timing.lease))
+        return look(self._store, self._name, self._timeline.store.within(self._timing.lease))
 
 
 def _wants_ticks(standing: Standing) -> bool:

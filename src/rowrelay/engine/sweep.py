@@ -133,4 +133,6 @@ class Sweep:
 
 def cursor(run: Run) -> int:
     """The number of the first row that this pass has yet to settle."""
+    if run.state == "done" and not run.account.rows.pending:
+        return run.sweep.frontier + run.account.rows.total + 1
     return (run.sweep.behind[0][0] if run.sweep.behind else run.sweep.frontier) + 1

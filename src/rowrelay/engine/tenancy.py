@@ -46,7 +46,9 @@ class Tenancy:
                 so_far.cursor, record.survey = rows[-1].index_ + 1, so_far
                 return False
             record.adopting |= survey.conclude(job, layout, so_far)
-        record.surveyed = own_headers(job)
+        # What was sent must be on record under the new inputs before anything else goes.
+        record.adopting |= job.handler.sends and record.inputs not in ([], [*job.handler.inputs])
+        record.surveyed, record.inputs = own_headers(job), [*job.handler.inputs]
         return True
 
     def claim(self) -> None:

@@ -11,7 +11,7 @@ from rowrelay.engine.pool import Place, Pool
 from rowrelay.engine.ports import Entry
 from rowrelay.engine.results import Result
 from rowrelay.engine.stamp import Mark
-from rowrelay.errors import Interrupted
+from rowrelay.errors import Interrupted, RowFailed
 
 CUT_OFF = "It may have been sent, so it is not repeated: the process stopped during the call."
 SLACK = 5  # seconds in which the client's own timeout comes first
@@ -40,6 +40,11 @@ class RowTurn:
     def seconds(self) -> float:
         """How long it has taken, waits apart."""
         return time.monotonic() - self._started - self._waited
+
+    @property
+    def calls(self) -> int:
+        """Retries apart."""
+        return self.requests - self._failures
 
     @property
     def had_effect(self) -> bool:
@@ -103,8 +108,8 @@ class RowTurn:
             raise Interrupted
         while not gate.journal.keeping_up:
             self.sleep(0.05)
-        if self.orders:
-            gate.run.calls_a_row = max(gate.run.calls_a_row, self.requests - self._failures + 1)
+        if self.orders and self.calls == gate.job.daily_calls:
+            raise RowFailed(f"It needs more calls than daily_calls = {self.calls:,} allows.")
         if not self._is_prepaid:
             self._pay()
         self._is_prepaid = False
@@ -134,7 +139,7 @@ class RowTurn:
 
     @property
     def is_under_way(self) -> bool:
-        return self.requests > self._failures or self.is_intended
+        return self.calls > 0 or self.is_intended
 
     def _pay(self) -> None:
         self._gate.budget.spend(self._gate.deadline)

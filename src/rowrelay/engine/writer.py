@@ -114,8 +114,19 @@ class Writer:
     def _read_back(self) -> None:
         """If it fails, the rows are still in hand, and the next write finds how they are."""
         batch, self._unchecked = self._unchecked, None
-        if batch:
-            self._check(batch, {row.index_: row for row in self._table.read(sorted(batch.planned))})
+        if batch is None:
+            return
+        try:
+            rows = self._table.read(sorted(batch.planned))
+        except (Outage, Moved):
+            self._count(len(batch.filled))
+            raise
+        self._check(batch, {row.index_: row for row in rows})
+
+    def _count(self, written: int) -> None:
+        self.written += written
+        self._run.written += written
+        self._sweep.this.written += written
 
     @property
     def _most(self) -> int:
@@ -215,9 +226,7 @@ class Writer:
                 self.reused += index in filled and item.is_reused
             else:
                 sweep.strike(index)
-        self.written += written
-        self._run.written += written
-        sweep.this.written += written
+        self._count(written)
         if strays >= min(STRAYS_OF_A_MOVE, len(planned)):
             sweep.put_back(hand.empty())
         else:
