@@ -38,7 +38,7 @@ def email(scale):
 
 
 def email_1m(scale):
-    """As `email`, beside a run on ten times the rows."""
+    """As `email`, beside a run on ten times the rows, which leave room for 13 columns."""
     small, large = (email_run(scaled(rows, scale)) for rows in (100_000, 1_000_000))
     growth = {
         "Growth in time a row": at_most(1.25, small.rate / large.rate, ".2f"),

@@ -10,6 +10,7 @@ from benchmarks.checks import expect_columns
 
 IN_FLIGHT = 50
 ENDINGS = "com net org info biz app dev xyz fr nl no se fi pl cz ca br in de ch".split()  # noqa: SIM905
+MOST_CELLS = 20_000_000  # in a spreadsheet
 FILLER = [f"field {number}" for number in range(1, 15)]
 
 
@@ -80,7 +81,7 @@ def domains(rows, *urls):
 
 
 def emails(rows):
-    """15 columns. One address in 20 is invalid, and one in 10 of the first 100,000 subscribes."""
+    """Up to 15 columns. One address in 20 is invalid, and one in 10 of the first 100,000 subscribes."""
 
     def case(number):
         if number % 20 == 1:
@@ -91,8 +92,9 @@ def emails(rows):
 
     addresses, outcomes = map(list, zip(*map(case, range(rows)), strict=True))
     filler = list(islice(cycle(f"some text {number}" for number in range(997)), rows))
+    room = MOST_CELLS // (rows + 1) - 7  # beside the input and the job's six columns
     return Work(
-        {"EmailAddress": addresses} | dict.fromkeys(FILLER, filler),
+        {"EmailAddress": addresses} | dict.fromkeys(FILLER[:room], filler),
         {
             "validationStatus": outcomes,
             "isChecked": [True] * rows,
