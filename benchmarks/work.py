@@ -81,7 +81,7 @@ def domains(rows, *urls):
 
 
 def emails(rows):
-    """Up to 15 columns. One address in 20 is invalid, and one in 10 of the first 100,000 subscribes."""
+    """One address in 20 is invalid, and one in 10 of the first 100,000 subscribes."""
 
     def case(number):
         if number % 20 == 1:
