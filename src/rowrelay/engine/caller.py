@@ -192,10 +192,8 @@ class Caller:
             self._after_failure(turn, error)
             return
         turn.withdraw()
-        if isinstance(error, Postponed):
+        if isinstance(error, Interrupted | StopRun | SetupError):
             self.queue(orders, first=True, after=seconds)
-        elif isinstance(error, Interrupted | StopRun | SetupError):
-            self.queue(orders, first=True)
         elif wait := fates.asks_for_a_wait(error):
             self._try_later(turn, wait)
         else:

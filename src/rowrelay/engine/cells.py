@@ -47,6 +47,15 @@ class Cells:
     def are_all_kept(self, verdict: Verdict, stored: Result | None) -> bool:
         return 0 < len(self._outputs) == len(self.kept(verdict, stored))
 
+    def were_all_typed(self, stamp: Stamp) -> bool:
+        """Whether the row was done with nothing but a person's values."""
+        kept = [cell for cell in stamp.cells.values() if cell in (KEPT, KEPT_FORMULA)]
+        return stamp.mark is Mark.DONE and 0 < len(kept) == len(self._outputs)
+
+    def detail(self, verdict: Verdict) -> str:
+        """The row's, without the note on kept cells."""
+        return verdict.row.own[DETAIL].partition(KEPT_NOTE)[0].strip()
+
     def show(self, verdict: Verdict, result: Result) -> bool:
         """Whether the row already holds this result."""
         return result.values is not None and all(
@@ -66,7 +75,7 @@ class Cells:
         stamp = verdict.stamp
         mark = stamp.mark if stamp else adopted_mark(verdict.row)
         at = stamp.at if stamp else self._rules.started - 1
-        detail = verdict.row.own[DETAIL].partition(KEPT_NOTE)[0].strip()
+        detail = self.detail(verdict)
         if mark is Mark.UNKNOWN and not stamp:
             detail = detail or MAYBE_SENT
         # With nothing to compare them to, an older script's values count as the job's.

@@ -7,20 +7,11 @@ from rowrelay.engine import results
 from rowrelay.engine.cells import Cells
 from rowrelay.engine.fates import describe
 from rowrelay.engine.job import Job
-from rowrelay.engine.layout import DETAIL, STATUS
+from rowrelay.engine.layout import STATUS
 from rowrelay.engine.order import Order
 from rowrelay.engine.results import Result
 from rowrelay.engine.rules import Need, Rules, Verdict
-from rowrelay.engine.stamp import (
-    KEPT,
-    KEPT_FORMULA,
-    KEPT_NOTE,
-    PROCESSING,
-    Mark,
-    Stamp,
-    digest,
-    digest_of_inputs,
-)
+from rowrelay.engine.stamp import PROCESSING, Mark, Stamp, digest, digest_of_inputs
 from rowrelay.engine.table import Table
 from rowrelay.errors import StopRun
 from rowrelay.interface import Inputs
@@ -70,9 +61,9 @@ class Intake:
         if self._job.handler.sends:
             unsent = (item for item in items if item.needs_call or item.verdict.flaw)
             self._spot_edited([item for item in unsent if not item.stored], now)
-        for item in items:
-            if item.needs_call and not item.verdict.is_chosen and item.key not in self._busy:
-                item.verdict = item.verdict._replace(need=Need.WIPE)
+            for item in items:
+                if item.needs_call and not item.verdict.is_chosen and item.key not in self._busy:
+                    item.verdict = item.verdict._replace(need=Need.WIPE)
         return items
 
     def order(self, item: Item) -> Order:
@@ -112,8 +103,7 @@ class Intake:
             item.result = stored._replace(at=now) if handler.sends else stored
             item.is_reused = True
         elif handler.sends and stamp and not stored and self._says_sent(stamp):
-            detail = verdict.row.own[DETAIL].partition(KEPT_NOTE)[0].strip()
-            item.result = Result(stamp.mark, now, detail)
+            item.result = Result(stamp.mark, now, self._cells.detail(verdict))
         elif not handler.free and verdict.is_chosen and self._cells.are_all_kept(verdict, stored):
             item.result = Result(Mark.DONE, now, NOT_SENT if handler.sends else "")
 
@@ -131,13 +121,8 @@ class Intake:
         return stored.mark is Mark.DONE and (is_fresh or has_only_lost_its_stamp)
 
     def _says_sent(self, stamp: Stamp) -> bool:
-        is_sent = stamp.mark in (Mark.DONE, Mark.UNKNOWN) and not self._was_typed(stamp)
+        is_sent = stamp.mark in (Mark.DONE, Mark.UNKNOWN) and not self._cells.were_all_typed(stamp)
         return is_sent and not self._rules.is_due(stamp)
-
-    def _was_typed(self, stamp: Stamp) -> bool:
-        """With no record in the store, such a row was never sent."""
-        kept = [cell for cell in stamp.cells.values() if cell in (KEPT, KEPT_FORMULA)]
-        return stamp.mark is Mark.DONE and 0 < len(kept) == len(self._rules.columns)
 
     def _spot_edited(self, items: list[Item], now: int) -> None:
         """A stamp for inputs that were sent, and are now nowhere, is on a row that was edited."""
@@ -146,8 +131,8 @@ class Intake:
         stored = self._stored({stamp.inputs for stamp in strays.values()})
 
         def was_sent(stamp: Stamp) -> bool:
-            if stamp.inputs not in stored and self._was_typed(stamp):
-                return False
+            if stamp.inputs not in stored and self._cells.were_all_typed(stamp):
+                return False  # nothing went out for it
             mark = stored[stamp.inputs].mark if stamp.inputs in stored else stamp.mark
             if mark is Mark.PROCESSING:  # normalised inputs have a key that the stamp cannot give
                 return stamp.inputs in self._busy or self._job.handler.normalise is not None
