@@ -8,6 +8,7 @@ from rowrelay.settings import Settings
 from rowrelay.wiring import connect
 
 QUICK = Timing(timeout=30, lease=3, save_every=0.05, write_every=0.1, grace=0.5, rest=0.02)
+SEND = {"method": "POST", "safe_to_repeat": False}  # options that make a `lookup` send
 
 
 def toml(value):

@@ -5,15 +5,13 @@ from collections import Counter
 
 import pytest
 
-from tests.rig import lookup, relay_for, run
+from tests.rig import SEND, lookup, relay_for, run
 from tests.runs.numbered import far_from_midnight, numbered, repeats, statuses
 from tests.runs.worker import Worker, take_over
 from tests.standins.api import HANG, Reply, value_of_id
 from tests.standins.waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("unpaced")
-
-SENDING = {"method": "POST", "safe_to_repeat": False}
 
 
 def killing(worker, at_calls, behaviour=value_of_id):
@@ -32,7 +30,7 @@ def test_under_repeated_kills_nothing_is_sent_twice_and_few_rows_are_in_doubt(
 ):
     tab = numbered(sheets, 300)
     tab.append(["r7"], ["r150"], ["r299"])
-    relay = relay_for(tmp_path, job=lookup(tab, api, SENDING, concurrency=4))
+    relay = relay_for(tmp_path, job=lookup(tab, api, SEND, concurrency=4))
     relay.start("job")
 
     def receive(request):
@@ -68,7 +66,7 @@ def test_under_repeated_kills_nothing_is_sent_twice_and_few_rows_are_in_doubt(
 
 def test_sends_that_wait_for_their_turn_are_not_in_doubt_after_a_kill(tmp_path, sheets, api):
     tab = numbered(sheets, 30)
-    relay = relay_for(tmp_path, job=lookup(tab, api, SENDING, rate="15/s", concurrency=16))
+    relay = relay_for(tmp_path, job=lookup(tab, api, SEND, rate="15/s", concurrency=16))
     relay.start("job")
     with Worker(tmp_path) as worker:
         api.behaviour = killing(worker, {5})
@@ -79,7 +77,7 @@ def test_sends_that_wait_for_their_turn_are_not_in_doubt_after_a_kill(tmp_path, 
 
 def test_a_run_cancelled_after_a_kill_does_not_forget_what_was_being_sent(tmp_path, sheets, api):
     tab = numbered(sheets, 10)
-    relay = relay_for(tmp_path, job=lookup(tab, api, SENDING, concurrency=3))
+    relay = relay_for(tmp_path, job=lookup(tab, api, SEND, concurrency=3))
     relay.start("job")
     api.behaviour = lambda request: HANG
     with Worker(tmp_path) as worker:
@@ -98,7 +96,7 @@ def test_a_run_cancelled_after_a_kill_does_not_forget_what_was_being_sent(tmp_pa
 
 def test_a_sender_that_wakes_after_its_lease_has_gone_sends_nothing_again(tmp_path, sheets, api):
     tab = numbered(sheets, 60)
-    relay = relay_for(tmp_path, job=lookup(tab, api, SENDING, concurrency=4))
+    relay = relay_for(tmp_path, job=lookup(tab, api, SEND, concurrency=4))
     relay.start("job")
     with Worker(tmp_path) as worker:
         api.behaviour = lambda request: HANG if len(api.requests) > 10 else value_of_id(request)
@@ -115,7 +113,7 @@ def test_a_sender_that_wakes_after_its_lease_has_gone_sends_nothing_again(tmp_pa
     assert tab.values() == as_left
 
 
-@pytest.mark.parametrize("options", [{}, SENDING], ids=["lookups", "sends"])
+@pytest.mark.parametrize("options", [{}, SEND], ids=["lookups", "sends"])
 def test_the_days_budget_counts_retries_and_survives_kills(tmp_path, sheets, api, options):
     tab = numbered(sheets, 400)
     job = lookup(tab, api, options, daily_calls=200, timezone=far_from_midnight())

@@ -8,15 +8,10 @@ import pytest
 
 from rowrelay.engine import writer
 from tests.rig import tick_until_stopped
-from tests.runs.edits_desk import MOMENTS, Desk, counts, people, writes_results
+from tests.runs.edits_desk import MOMENTS, counts, people, writes_results
 from tests.standins.sheets import Formula
 
 IDS = "dgafcheb"
-
-
-@pytest.fixture
-def desk(tmp_path, sheets, api, unpaced):
-    return Desk(tmp_path, sheets, api)
 
 
 def trade_a_row(tab):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runs.edits_desk import Desk, counts, people
+from tests.runs.edits_desk import counts, people
 from tests.standins.sheets import Formula
 
 ZONED = """
@@ -12,11 +12,6 @@ import rowrelay
 def locate(row, context):
     return {"zone": 9, "lat": 1, "lon": 2}
 """
-
-
-@pytest.fixture
-def desk(tmp_path, sheets, api, unpaced):
-    return Desk(tmp_path, sheets, api)
 
 
 def test_a_deletion_during_a_call_hits_no_neighbour(desk):

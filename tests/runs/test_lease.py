@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from rowrelay.errors import Outage, SetupError
-from tests.rig import QUICK, lookup, relay_for, run, tick_until_stopped
+from tests.rig import QUICK, SEND, lookup, relay_for, run, tick_until_stopped
 from tests.runs.numbered import assert_finished, numbered, repeats
 from tests.runs.worker import take_over
 from tests.standins.api import Api, value_of_id
@@ -17,8 +17,6 @@ from tests.standins.waiting import wait_until
 from tests.stores.wire import Wire
 
 pytestmark = pytest.mark.usefixtures("unpaced")
-
-SENDING = {"method": "POST", "safe_to_repeat": False}
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +40,7 @@ class LosingReplies:
         return version
 
 
-@pytest.mark.parametrize("options", [{}, SENDING], ids=["lookups", "sends"])
+@pytest.mark.parametrize("options", [{}, SEND], ids=["lookups", "sends"])
 @pytest.mark.parametrize("first", [0, 1])
 def test_every_other_commit_may_lose_its_reply(tmp_path, sheets, api, schedule, options, first):
     tab = numbered(sheets, 40)

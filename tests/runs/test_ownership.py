@@ -7,17 +7,12 @@ import pytest
 
 from rowrelay.errors import SetupError
 from tests import rig
-from tests.runs.edits_desk import Desk, columns_line, counts, people
+from tests.runs.edits_desk import columns_line, counts, people
 from tests.simulation.witness import KEPT_NOTE
 from tests.standins.api import Reply
 from tests.standins.sheets import Formula
 
 TWO_OUTPUTS = {"outputs": {"value": "value", "size": "length(value)"}}
-
-
-@pytest.fixture
-def desk(tmp_path, sheets, api, unpaced):
-    return Desk(tmp_path, sheets, api)
 
 
 def test_a_row_whose_only_result_was_typed_is_kept_and_costs_no_call(desk, api):

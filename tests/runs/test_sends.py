@@ -3,11 +3,10 @@
 import pytest
 
 from rowrelay import TryLater, handler
-from tests.rig import ids, lookup, relay_for, relay_with, run
+from tests.rig import SEND, ids, lookup, relay_for, relay_with, run
 from tests.standins.api import DROP, Reply, value_of_id
 
 pytestmark = pytest.mark.usefixtures("unpaced")
-SEND = {"method": "POST", "safe_to_repeat": False}
 
 
 def test_a_row_is_stamped_before_its_send_leaves(sheets, api, tmp_path):

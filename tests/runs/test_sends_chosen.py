@@ -5,13 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.rig import ids, lookup, relay_for, run
+from tests.rig import SEND, ids, lookup, relay_for, run
 from tests.standins.api import Reply, value_of_id
 from tests.standins.sheets import Error
 from tests.standins.waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("unpaced")
-SEND = {"method": "POST", "safe_to_repeat": False}
 
 
 def test_an_unticked_row_is_held_back_unless_it_is_marked_and_then_shows_its_send(

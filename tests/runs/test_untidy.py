@@ -4,16 +4,11 @@ from datetime import date, datetime, time
 
 import pytest
 
-from tests.runs.edits_desk import Desk, columns_line, counts, people
+from tests.runs.edits_desk import columns_line, counts, people
 from tests.standins.api import Reply
 from tests.standins.sheets import LOADING, Error, Formatted, Formula
 
 OWN = ["value", "status", "detail", "_stamp job"]
-
-
-@pytest.fixture
-def desk(tmp_path, sheets, api, unpaced):
-    return Desk(tmp_path, sheets, api)
 
 
 def test_a_table_under_titles_and_away_from_column_a_is_found(desk, api):
